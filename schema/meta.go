@@ -1,0 +1,59 @@
+package schema
+
+import "encoding/json"
+
+// Format is the version of the labels file that this release writes.
+const Format = 1
+
+// Meta is the footer of a labels file: all that its rows were made from.
+// It never holds an endpoint or a key.
+type Meta struct {
+	Format   int      `json:"format"`
+	Model    string   `json:"model"`
+	Settings Settings `json:"settings"`
+	Policy   Policy   `json:"policy"`
+
+	// GuideHash and PromptHash name the guide and template of the run that
+	// wrote the file. Carried rows may name others.
+	GuideHash  string `json:"guide_hash"`
+	PromptHash string `json:"prompt_hash"`
+	// PromptName is a built-in template's name, or a template file's base name.
+	PromptName string `json:"prompt_name"`
+	// Guides and Templates hold, by hash, every text that a row names.
+	Guides    map[string]string `json:"guides"`
+	Templates map[string]string `json:"templates"`
+
+	// Columns describes Record.Source.
+	Columns []Column `json:"columns"`
+	// Shard is set when the file holds one share of its input.
+	Shard *Shard `json:"shard,omitempty"`
+	// Sections holds what a command keeps for its next run, by command name.
+	Sections map[string]json.RawMessage `json:"sections,omitempty"`
+}
+
+// Settings are the choices that can change a model's answer.
+type Settings struct {
+	Temperature float64 `json:"temperature"`
+	// MaxTokens caps a reply; 0 means the default.
+	MaxTokens int `json:"max_tokens,omitempty"`
+	// ContextTokens is the model's context size; 0 means found out or assumed.
+	ContextTokens int `json:"context_tokens,omitempty"`
+	// Votes is how often each item is asked; 0 means once.
+	Votes int `json:"votes,omitempty"`
+	// HistoryTurns is how many earlier turns the reviewer sees; 0 means all.
+	HistoryTurns int `json:"history_turns,omitempty"`
+	// ExtraBody is a JSON object whose fields join every request.
+	ExtraBody json.RawMessage `json:"extra_body,omitempty"`
+	// Dialect records what the endpoint took, for example "max_tokens, temperature, json_schema".
+	Dialect string `json:"dialect,omitempty"`
+}
+
+// A Shard is share Index, from 0, of Count, split by content.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// InputRows and InputHash describe the whole input, so that a merge can
+	// tell that its shards are complete and alike.
+	InputRows int64  `json:"input_rows"`
+	InputHash string `json:"input_hash"`
+}

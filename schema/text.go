@@ -1,0 +1,39 @@
+package schema
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Printable makes untrusted text safe for one line of a terminal: control,
+// invisible and direction-changing characters become visible escapes.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\n':
+			out.WriteString(`\n`)
+		case r == '\r':
+			out.WriteString(`\r`)
+		case r == '\t':
+			out.WriteString(`\t`)
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
+			fmt.Fprintf(&out, `\u{%X}`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Excerpt is Printable of at most limit code points, with an ellipsis if cut.
+func Excerpt(text string, limit int) string {
+	for offset := range text {
+		if limit == 0 {
+			return Printable(text[:offset]) + "…"
+		}
+		limit--
+	}
+	return Printable(text)
+}
