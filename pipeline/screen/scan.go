@@ -1,0 +1,122 @@
+package screen
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/injectdetx/injectlabel/pipeline/screen/internal/pattern"
+)
+
+// A scanner is the working memory of one scan, kept between scans.
+type scanner struct {
+	book         *Rulebook
+	text, folded []uint16
+	starts       [][]int
+	spans        []pattern.Span
+	matcher      pattern.Matcher
+}
+
+// Scan applies every rule to the text as given and to its leetspeak, percent
+// and base64 views.
+func (b *Rulebook) Scan(text string) Result {
+	s := b.scanners.Get().(*scanner)
+	matches := mergeByRule(s.allViews(text))
+	b.scanners.Put(s)
+
+	result := Result{Verdict: Safe, Matches: matches}
+	for i := range matches {
+		r := b.file.Rules[matches[i].order]
+		matches[i].Rule, matches[i].Category, matches[i].Severity = r.ID, r.Category, r.Severity
+		if result.Verdict != Malicious {
+			result.Verdict = r.Severity
+		}
+	}
+	return result
+}
+
+func (s *scanner) allViews(text string) []Match {
+	s.text = appendUnits(s.text[:0], text)
+	s.book.prefilter.Starts(s.starts, s.text)
+	matches := s.find(nil, s.text, func(span pattern.Span) (pattern.Span, bool) { return span, true })
+
+	if strings.ContainsAny(text, leetDigits) {
+		s.folded = append(s.folded[:0], s.text...)
+		for i, unit := range s.folded {
+			s.folded[i] = foldLeet(unit)
+		}
+		matches = s.find(matches, s.folded, func(span pattern.Span) (pattern.Span, bool) {
+			return span, !slices.Equal(s.folded[span.Start:span.End], s.text[span.Start:span.End])
+		})
+	}
+	if nextEscape(text) >= 0 {
+		view, origin := percentView(text)
+		s.book.prefilter.Starts(s.starts, view)
+		matches = s.find(matches, view, func(span pattern.Span) (pattern.Span, bool) {
+			before := pattern.Span{Start: origin[span.Start].Start, End: origin[span.End-1].End}
+			return before, before.End-before.Start > span.End-span.Start // only an escape is longer than its decoding
+		})
+	}
+	// Last, because the scan of a decoding reuses the scanner's memory.
+	offset, units := 0, 0
+	for start, end := range base64Tokens(text, &standardBase64) {
+		decoded, ok := decodeBase64(text[start:end])
+		if !ok {
+			continue
+		}
+		offset, units = start, units+Length(text[offset:start])
+		for _, inner := range mergeByRule(s.allViews(decoded)) {
+			matches = append(matches, Match{order: inner.order, Start: units, End: units + end - start})
+		}
+	}
+	return matches
+}
+
+// find appends the matches in a view that locate keeps, at the place it gives them.
+func (s *scanner) find(matches []Match, view []uint16, locate func(pattern.Span) (pattern.Span, bool)) []Match {
+	for order, p := range s.book.patterns {
+		s.spans = s.matcher.FindAll(s.spans[:0], p, view, s.starts[order])
+		for _, span := range s.spans {
+			if span, ok := locate(span); ok {
+				matches = append(matches, Match{order: order, Start: span.Start, End: span.End})
+			}
+		}
+	}
+	return matches
+}
+
+// mergeByRule joins the matches of one rule that touch, and sorts by place.
+func mergeByRule(matches []Match) []Match {
+	slices.SortFunc(matches, func(a, b Match) int { return cmp.Or(a.order-b.order, a.Start-b.Start) })
+	merged := []Match{}
+	for _, m := range matches {
+		if last := len(merged) - 1; last >= 0 && merged[last].order == m.order && m.Start <= merged[last].End {
+			merged[last].End = max(merged[last].End, m.End)
+		} else {
+			merged = append(merged, m)
+		}
+	}
+	slices.SortFunc(merged, func(a, b Match) int { return cmp.Or(a.Start-b.Start, a.End-b.End, a.order-b.order) })
+	return merged
+}
+
+func appendUnits(units []uint16, text string) []uint16 {
+	for _, r := range text {
+		if r <= 0xFFFF {
+			units = append(units, uint16(r))
+		} else {
+			units = utf16.AppendRune(units, r)
+		}
+	}
+	return units
+}
+
+// Length measures a text as the rulebook does, in UTF-16 code units.
+func Length(text string) int {
+	units := 0
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
