@@ -1,0 +1,96 @@
+package guide
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/injectdetx/injectlabel/guide/internal/outline"
+)
+
+type rule struct {
+	id, statement string
+	line          int
+	// rows has the rule's own row, then those below it that have no id.
+	rows []row
+}
+
+type row struct {
+	example, outcome string
+	line             int
+}
+
+var (
+	ruleID   = regexp.MustCompile(`^[A-Z]{1,4}-?\d+[a-z]?$`)
+	strayRow = regexp.MustCompile(`^\|?\s*([A-Z]{1,4}-?\d+[a-z]?)\s*\|.*\|`)
+)
+
+// ruleColumns holds the positions of a rule table's columns. The id is first.
+type ruleColumns struct{ statement, example, outcome int }
+
+func findRuleColumns(header []string) (ruleColumns, bool) {
+	find := func(name string) int {
+		for i := 1; i < len(header); i++ {
+			if strings.HasPrefix(strings.ToLower(header[i]), name) {
+				return i
+			}
+		}
+		return -1
+	}
+	columns := ruleColumns{find("rule"), find("example"), find("label")}
+	return columns, columns.statement > 0 && columns.outcome > 0
+}
+
+// readRules moves the rows of rule tables out of their sections.
+func (g *Guide) readRules() {
+	for i := range g.sections {
+		s := &g.sections[i]
+		s.blocks = slices.DeleteFunc(s.blocks, func(block outline.Block) bool {
+			columns, isRule := findRuleColumns(block.Header)
+			if stray := strayRow.FindStringSubmatch(block.Text); stray != nil && block.Header == nil {
+				g.fail(block.Line, "the row of %s is outside the rule table; move it directly under another rule's row, with no blank line between", stray[1])
+			}
+			if s.role == roleAside || !isRule {
+				return false
+			}
+			if block.Cells != nil {
+				g.readRuleRow(block, columns)
+			}
+			return true
+		})
+	}
+	if len(g.rules) == 0 {
+		g.fail(1, "the guide has no rules; they belong in a table with the columns | # | Rule | Example | Label |")
+	}
+}
+
+func (g *Guide) readRuleRow(block outline.Block, columns ruleColumns) {
+	id := strings.Trim(noveltyMark.ReplaceAllString(block.Cells[0], ""), "`. ")
+	statement := strings.TrimSpace(noveltyMark.ReplaceAllString(block.Cells[columns.statement], ""))
+	r := row{outcome: block.Cells[columns.outcome], line: block.Line}
+	for i, cell := range block.Cells {
+		switch {
+		case i == columns.example:
+			r.example = cell
+		case i > 0 && i != columns.statement && i != columns.outcome && cell != "":
+			statement += " (" + block.Header[i] + ": " + cell + ")"
+		}
+	}
+	earlier, duplicate := g.rule(id)
+	switch {
+	case block.Overflows:
+		g.fail(block.Line, `the row has more cells than the table has columns; write a | inside a cell as \|`)
+	case id == "" && statement == "" && r.example == "" && r.outcome == "":
+	case id == "" && len(g.rules) > 0:
+		last := &g.rules[len(g.rules)-1]
+		last.statement = strings.TrimSpace(last.statement + " " + statement)
+		last.rows = append(last.rows, r)
+	case !ruleID.MatchString(id):
+		g.fail(block.Line, "%q is not a rule id; write one like R39, and leave a blank line between the table and any prose", id)
+	case duplicate:
+		g.fail(block.Line, "duplicate rule id %s, first used on line %d; give this rule an id of its own", id, earlier.line)
+	default:
+		g.rules = append(g.rules, rule{id: id, statement: statement, line: block.Line, rows: []row{r}})
+		g.vocabulary.Rules = append(g.vocabulary.Rules, id)
+	}
+}
