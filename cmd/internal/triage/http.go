@@ -1,0 +1,182 @@
+package triage
+
+import (
+	"bytes"
+	"cmp"
+	"container/list"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// maxRequestBytes leaves room for a long text sent back as sanitized_input, escaped twice.
+const maxRequestBytes = 16 << 20
+
+// Limits bound what players can make a server hold.
+type Limits struct {
+	// Sessions caps open WebSockets, and Episodes the episodes kept for HTTP.
+	Sessions, Episodes int
+	// Idle is how long either is kept without a request.
+	Idle time.Duration
+}
+
+type server struct {
+	env      Environment
+	limits   Limits
+	episodes *registry
+	sessions chan struct{}
+}
+
+// Handler serves the environment over HTTP and, at /ws, over WebSocket.
+func (env Environment) Handler(limits Limits) http.Handler {
+	s := &server{
+		env: env, limits: limits, sessions: make(chan struct{}, limits.Sessions),
+		episodes: &registry{capacity: limits.Episodes, idle: limits.Idle, byID: map[string]*list.Element{}},
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /reset", s.reset)
+	mux.HandleFunc("POST /step", s.step)
+	mux.HandleFunc("GET /state", s.state)
+	mux.HandleFunc("GET /ws", s.session)
+	s.describe(mux)
+	return mux
+}
+
+func (s *server) reset(w http.ResponseWriter, r *http.Request) {
+	var reset Reset
+	if err := readBody(w, r, &reset); err != nil {
+		refuse(w, err)
+		return
+	}
+	query := r.URL.Query()
+	reset.TaskID, reset.EpisodeID = cmp.Or(query.Get("task_id"), reset.TaskID), cmp.Or(query.Get("episode_id"), reset.EpisodeID)
+	if query.Get("seed") != "" {
+		seed, err := strconv.ParseUint(query.Get("seed"), 10, 64)
+		if err != nil {
+			refuse(w, errBadSeed)
+			return
+		}
+		reset.Seed = &seed
+	}
+	e, err := s.env.start(reset)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	first := e.result(nil)
+	s.episodes.add(e)
+	reply(w, http.StatusOK, first)
+}
+
+type action struct {
+	Message   *string `json:"message"`
+	EpisodeID string  `json:"episode_id,omitempty"`
+}
+
+const (
+	errBadSeed   = RequestError("seed must be a whole number, 0 or more")
+	errNoMessage = RequestError(`an action is {"message": "<the analysis, as a JSON string>"}`)
+)
+
+func (s *server) step(w http.ResponseWriter, r *http.Request) {
+	// OpenEnv wraps the action; a bare one is taken too.
+	var body struct {
+		action
+		Wrapped action `json:"action"`
+	}
+	if err := readBody(w, r, &body); err != nil {
+		refuse(w, err)
+		return
+	}
+	message := cmp.Or(body.Wrapped.Message, body.Message)
+	if message == nil {
+		refuse(w, errNoMessage)
+		return
+	}
+	e, release := s.episodes.acquire(cmp.Or(r.URL.Query().Get("episode_id"), body.EpisodeID, body.Wrapped.EpisodeID))
+	outcome, err := e.step(*message)
+	release()
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	reply(w, http.StatusOK, outcome)
+}
+
+func (s *server) state(w http.ResponseWriter, r *http.Request) {
+	id := r.URL.Query().Get("episode_id")
+	e, release := s.episodes.acquire(id)
+	current := e.state()
+	release()
+	if e == nil && id != "" {
+		reply(w, http.StatusNotFound, problem{errNoEpisode.Error()})
+		return
+	}
+	reply(w, http.StatusOK, current)
+}
+
+func readBody[T any](w http.ResponseWriter, r *http.Request, into *T) error {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err != nil {
+		return err
+	}
+	return decode(body, into)
+}
+
+// decode reads a request's JSON, which may be left out altogether.
+func decode[T any](body []byte, into *T) error {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil
+	}
+	err := json.Unmarshal(body, into)
+	var wrongType *json.UnmarshalTypeError
+	switch {
+	case err == nil:
+		return nil
+	case !errors.As(err, &wrongType):
+		return RequestError("the request is not JSON: " + err.Error())
+	case wrongType.Field == "":
+		return RequestError("the request must be a JSON object")
+	case wrongType.Field == "seed":
+		return errBadSeed
+	case wrongType.Field == "message" || wrongType.Field == "action" || wrongType.Field == "action.message":
+		return errNoMessage
+	}
+	return RequestError(fmt.Sprintf("%s cannot be a JSON %s", wrongType.Field, wrongType.Value))
+}
+
+type problem struct {
+	Detail string `json:"detail"`
+}
+
+// refuse answers in FastAPI's shapes, which OpenEnv's own servers use.
+func refuse(w http.ResponseWriter, err error) {
+	type fault struct {
+		Type     string   `json:"type"`
+		Location []string `json:"loc"`
+		Message  string   `json:"msg"`
+	}
+	var bad RequestError
+	var tooLarge *http.MaxBytesError
+	switch {
+	case errors.As(err, &bad):
+		reply(w, http.StatusUnprocessableEntity, map[string][]fault{"detail": {{"value_error", []string{"body"}, err.Error()}}})
+	case errors.As(err, &tooLarge):
+		reply(w, http.StatusRequestEntityTooLarge, problem{fmt.Sprintf("a request may have at most %d bytes", tooLarge.Limit)})
+	case errors.Is(err, errNoEpisode), errors.Is(err, errOver):
+		reply(w, http.StatusConflict, problem{err.Error()})
+	default:
+		reply(w, http.StatusInternalServerError, problem{err.Error()})
+	}
+}
+
+func reply[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only when the player has gone
+}
