@@ -22,7 +22,7 @@ func Kappa(counts [3][3]int) Estimate {
 	case estimate.N == 0:
 		return Estimate{Why: noItems}
 	case math.IsNaN(estimate.Value):
-		return Estimate{N: estimate.N, Why: "both sides give every item the same single label"}
+		return Estimate{N: estimate.N, Why: table.WhyNoKappa}
 	}
 	estimate.Lo, estimate.Hi = table.Bounds(estimate.Value, table.Plain(seen).Draw(), (*table.Table).Kappa)
 	return estimate

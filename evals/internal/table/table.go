@@ -67,11 +67,19 @@ func Jaccard(t *Table) (part, whole float64) {
 	return t[Positive][Positive], t.row(Positive) + t[Negative][Positive]
 }
 
+// RowShare is one cell over its row.
+func RowShare(row, column Class) Ratio {
+	return func(t *Table) (part, whole float64) { return t[row][column], t.row(row) }
+}
+
 // F1FromJaccard converts a value or a bound.
 func F1FromJaccard(jaccard float64) float64 { return 2 * jaccard / (1 + jaccard) }
 
 // F1 is the harmonic mean of precision and recall.
 func (t *Table) F1() float64 { return F1FromJaccard(Ratio(Jaccard).Of(t)) }
+
+// WhyNoKappa says when a table that has items has no kappa.
+const WhyNoKappa = "both sides give every item the same single label"
 
 // Kappa is Cohen's kappa.
 func (t *Table) Kappa() float64 {
