@@ -24,7 +24,8 @@ const (
 )
 
 type section struct {
-	// heading is as written, and name is without its number.
+	// heading is as written. name lacks the number, and begins with the
+	// names of the sections around this one.
 	heading, name string
 	level         int
 	role          role
@@ -97,6 +98,9 @@ func (g *Guide) readSections(blocks []outline.Block) {
 		heading := noveltyMark.ReplaceAllString(block.Text, "")
 		s := section{heading: heading, name: sectionNumber.ReplaceAllString(heading, ""), level: block.Level}
 		s.role = roleOf(s.name, parents)
+		if len(parents) > 0 {
+			s.name = parents[len(parents)-1].name + " / " + s.name
+		}
 		parents = append(parents, s)
 		g.sections = append(g.sections, s)
 	}

@@ -49,6 +49,7 @@ func (g *Guide) readRules() {
 			columns, isRule := findRuleColumns(block.Header)
 			if stray := strayRow.FindStringSubmatch(block.Text); stray != nil && block.Header == nil {
 				g.fail(block.Line, "the row of %s is outside the rule table; move it directly under another rule's row, with no blank line between", stray[1])
+				return true
 			}
 			if s.role == roleAside || !isRule {
 				return false

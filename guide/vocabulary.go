@@ -1,6 +1,7 @@
 package guide
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,11 +32,12 @@ func (g *Guide) readVocabulary() {
 		if s.role == roleAside {
 			continue
 		}
+		titled := named(sectionNumber.ReplaceAllString(s.heading, ""))
 		var opener outline.Block // the entries of its list may be nested below it
 		for _, block := range s.blocks {
 			switch {
 			case block.Cells != nil:
-				addTags(firstList(named(block.Header[0]), named(s.name)), leadingTag, block.Text)
+				addTags(cmp.Or(named(block.Header[0]), titled), leadingTag, block.Text)
 			case block.Header != nil:
 			case named(block.Text) != nil:
 				opener = block
@@ -45,7 +47,7 @@ func (g *Guide) readVocabulary() {
 			default:
 				opener = outline.Block{}
 				if block.Marker != "" {
-					addTags(named(s.name), leadingTag, block.Text)
+					addTags(titled, leadingTag, block.Text)
 				}
 			}
 		}
@@ -58,13 +60,6 @@ func (g *Guide) readVocabulary() {
 			g.fail(1, "the guide lists no %ss; add a line like \"- %s: `first_tag`, `second_tag`\"", name, strings.ToUpper(name[:1])+name[1:])
 		}
 	}
-}
-
-func firstList(a, b *[]string) *[]string {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 func addTags(list *[]string, pattern *regexp.Regexp, text string) {
