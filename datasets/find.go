@@ -1,0 +1,225 @@
+package datasets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/injectdetx/injectlabel/datasets/internal/storage"
+	"github.com/injectdetx/injectlabel/datasets/internal/table"
+)
+
+// A file is one file of an input. It is open only while it is read.
+type file struct {
+	name string
+	// found marks a file that a folder or glob brought in.
+	found bool
+	// spool is the copy of a stream that can be read only once.
+	spool   storage.File
+	version string
+	table   *table.Table
+}
+
+func (f *file) use(ctx context.Context, read func(storage.File) error) error {
+	if f.spool != nil {
+		return read(f.spool)
+	}
+	opened, err := storage.Open(ctx, f.name)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	if f.table == nil {
+		f.version = opened.Version()
+	}
+	if opened.Version() != f.version {
+		return f.changed()
+	}
+	return read(opened)
+}
+
+func (f *file) changed() error {
+	return fmt.Errorf("%s changed after it was checked; run the same command again", f.name)
+}
+
+func (f *file) detect(ctx context.Context, options table.Options) error {
+	return f.use(ctx, func(opened storage.File) (err error) {
+		if f.table, err = table.Detect(f.name, opened, options); err != nil || !f.table.IsLabels {
+			return err
+		}
+		if _, _, err := readFooter(opened); errors.Is(err, errNewerFormat) {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		return nil
+	})
+}
+
+func (f *file) readRows(ctx context.Context, yield func(*table.Row) bool) error {
+	return f.use(ctx, func(opened storage.File) error { return f.table.Rows(opened, yield) })
+}
+
+func (f *file) close() error {
+	if f.spool == nil {
+		return nil
+	}
+	return f.spool.Close()
+}
+
+// A finder turns the paths that a user gives into files.
+type finder struct {
+	ctx   context.Context
+	stdin io.Reader
+	files []*file
+	// passedOver has the files of a folder whose names promise no known format.
+	passedOver []string
+}
+
+// findFiles returns the files found so far even with an error, to be closed.
+func findFiles(ctx context.Context, paths []string, stdin io.Reader) (files []*file, notes []string, err error) {
+	if len(paths) == 0 {
+		return nil, nil, errors.New("no input; name a file, a folder, or - for standard input")
+	}
+	if stdin == nil {
+		stdin = os.Stdin
+	}
+	f := finder{ctx: ctx, stdin: stdin}
+	for _, path := range paths {
+		before := len(f.files)
+		if err := f.find(path); err != nil {
+			return f.files, nil, err
+		}
+		if len(f.files) == before {
+			return f.files, nil, fmt.Errorf("%s: found no file in a format that can be read (%s)", path, strings.Join(table.Formats(), ", "))
+		}
+	}
+	if len(f.passedOver) > 0 {
+		notes = append(notes, fmt.Sprintf("passed over %s not named as data: %s", counted(len(f.passedOver), "file"), quoteAll(f.passedOver)))
+	}
+	return f.files, notes, nil
+}
+
+func (f *finder) find(path string) error {
+	if path == "-" {
+		return f.addStream("stdin", f.stdin)
+	}
+	info, err := os.Stat(path)
+	if remote := storage.IsRemote(path); err != nil && strings.ContainsAny(path, "*?[") {
+		root := filepath.VolumeName(path)
+		if remote {
+			root = "s3://" + strings.Split(path, "/")[2]
+		}
+		steps := strings.Split(filepath.ToSlash(path[len(root):]), "/")
+		if steps[0] == "" && !remote {
+			root += "/"
+		}
+		return f.glob(root, slices.DeleteFunc(steps, func(step string) bool { return step == "" }))
+	} else if !remote && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+	}
+	if err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		pipe, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer pipe.Close()
+		return f.addStream(path, pipe)
+	}
+	return f.add(path, false)
+}
+
+func (f *finder) addStream(name string, stream io.Reader) error {
+	spool, err := storage.Spool(stream)
+	if err != nil {
+		return fmt.Errorf("keep a temporary copy of %s: %w", name, err)
+	}
+	f.files = append(f.files, &file{name: name, spool: spool})
+	return nil
+}
+
+func (f *finder) add(path string, found bool) error {
+	isFolder, err := storage.IsFolder(f.ctx, path)
+	if err != nil {
+		return err
+	}
+	if isFolder {
+		return f.addFolder(path, found)
+	}
+	if !found || !slices.ContainsFunc(f.files, func(other *file) bool { return other.name == path }) {
+		f.files = append(f.files, &file{name: path, found: found})
+	}
+	return nil
+}
+
+// addFolder takes the parts of a labels folder, or else every data file at any depth.
+func (f *finder) addFolder(folder string, found bool) error {
+	m, err := readManifest(f.ctx, folder)
+	for _, entry := range m.Parts {
+		f.files = append(f.files, &file{name: storage.Join(folder, entry.Name), found: found})
+	}
+	switch {
+	case err == nil, found && errors.Is(err, errUnfinished):
+		return nil
+	case !errors.Is(err, ErrNotLabels):
+		return fmt.Errorf("%s: %w", folder, err)
+	}
+	entries, err := storage.List(f.ctx, folder)
+	for _, entry := range entries {
+		switch path := storage.Join(folder, entry.Name); {
+		case isIncidental(entry.Name) || strings.HasPrefix(entry.Name, "_"):
+		case entry.IsFolder:
+			err = errors.Join(err, f.addFolder(path, true))
+		case table.FormatOfName(entry.Name) == "":
+			f.passedOver = append(f.passedOver, path)
+		default:
+			f.files = append(f.files, &file{name: path, found: true})
+		}
+	}
+	return err
+}
+
+// isIncidental reports hidden files, Excel's lock files and our own by-products.
+func isIncidental(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || strings.HasSuffix(name, BadRowsSuffix) || name == manifestName
+}
+
+// glob matches the steps of a pattern below a folder. The step ** stands for any folders.
+func (f *finder) glob(at string, steps []string) error {
+	if len(steps) == 0 {
+		return f.add(at, true)
+	}
+	if len(steps) > 1 && !strings.ContainsAny(steps[0], "*?[") {
+		return f.glob(storage.Join(at, steps[0]), steps[1:])
+	}
+	if at == "" {
+		at = "."
+	}
+	if isFolder, err := storage.IsFolder(f.ctx, storage.Join(at, "")); !isFolder {
+		return err
+	}
+	entries, err := storage.List(f.ctx, at)
+	if steps[0] == "**" {
+		if err = errors.Join(err, f.glob(at, steps[1:])); len(steps) == 1 {
+			return err
+		}
+	}
+	for _, entry := range entries {
+		matches, badPattern := path.Match(steps[0], entry.Name)
+		switch below := storage.Join(at, entry.Name); {
+		case badPattern != nil:
+			return fmt.Errorf("%s: %w", steps[0], badPattern)
+		case isIncidental(entry.Name) || !matches:
+		case steps[0] != "**":
+			err = errors.Join(err, f.glob(below, steps[1:]))
+		case entry.IsFolder:
+			err = errors.Join(err, f.glob(below, steps))
+		}
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// A location is a key in a bucket, with a client that reaches it.
+type location struct {
+	client           *minio.Client
+	url, bucket, key string
+}
+
+// clients keeps a client, and so its connections, for each setting of the variables.
+var clients sync.Map
+
+func locate(path string) (location, error) {
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, "s3://"), "/")
+	if bucket == "" {
+		return location{}, fmt.Errorf("%s names no bucket; write s3://BUCKET/KEY", path)
+	}
+	settings := strings.Join(slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") }), "\x00")
+	client, known := clients.Load(settings)
+	if !known {
+		fresh, err := newClient()
+		if err != nil {
+			return location{}, err
+		}
+		client, _ = clients.LoadOrStore(settings, fresh)
+	}
+	return location{client.(*minio.Client), path, bucket, key}, nil
+}
+
+func newClient() (*minio.Client, error) {
+	address := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
+	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
+	if hasRole() {
+		providers = append(providers, &credentials.IAM{})
+	}
+	address = cmp.Or(address, "s3.amazonaws.com")
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	endpoint, err := url.Parse(address)
+	if err != nil || endpoint.Host == "" {
+		return nil, errors.New("AWS_ENDPOINT_URL is not a URL such as http://localhost:9000")
+	}
+	return minio.New(endpoint.Host, &minio.Options{
+		Creds:      credentials.NewChainCredentials(providers),
+		Secure:     endpoint.Scheme != "http",
+		Region:     cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		MaxRetries: 6,
+	})
+}
+
+// hasRole reports whether the variables ask for a role's credentials. Unasked,
+// the instance metadata address is never tried: off EC2 that only hangs.
+func hasRole() bool {
+	return os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "" ||
+		os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") != "" ||
+		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI") != "" ||
+		strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "false")
+}
+
+// explain names the URL and the next step.
+func (l location) explain(err error) error {
+	switch response := minio.ToErrorResponse(err); {
+	case err == nil:
+		return nil
+	case response.Code == minio.NoSuchBucket:
+		return fmt.Errorf("%s: there is no bucket %q: %w", l.url, l.bucket, fs.ErrNotExist)
+	case response.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%s: %w", l.url, fs.ErrNotExist)
+	case response.StatusCode == http.StatusForbidden:
+		return fmt.Errorf("%s: %w (check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE)", l.url, err)
+	case response.StatusCode == http.StatusPreconditionFailed:
+		return fmt.Errorf("%s changed while it was being read; run again", l.url)
+	}
+	return fmt.Errorf("%s: %w", l.url, err)
+}
+
+func checkBucket(ctx context.Context, path string) error {
+	at, err := locate(path)
+	if err != nil {
+		return err
+	}
+	exists, err := at.client.BucketExists(ctx, at.bucket)
+	if err == nil && !exists {
+		return fmt.Errorf("there is no bucket %q; create it first", at.bucket)
+	}
+	return at.explain(err)
+}
+
+func isPrefix(ctx context.Context, path string) (bool, error) {
+	at, err := locate(path)
+	if err != nil {
+		return false, err
+	}
+	if at.key != "" && !strings.HasSuffix(at.key, "/") {
+		// An object comes first, and reading one needs no right to list.
+		if info, err := at.client.StatObject(ctx, at.bucket, at.key, minio.StatObjectOptions{}); err == nil && info.Size > 0 {
+			return false, nil
+		} else if err = at.explain(err); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+	}
+	entries, err := listPrefix(ctx, path)
+	return len(entries) > 0, err
+}
+
+func listPrefix(ctx context.Context, path string) ([]Entry, error) {
+	at, err := locate(Join(path, ""))
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for object := range at.client.ListObjectsIter(ctx, at.bucket, minio.ListObjectsOptions{Prefix: at.key}) {
+		if object.Err != nil {
+			return nil, at.explain(object.Err)
+		}
+		if name, isFolder := strings.CutSuffix(strings.TrimPrefix(object.Key, at.key), "/"); name != "" {
+			entries = append(entries, Entry{name, isFolder})
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries, ctx.Err()
+}
+
+func putObject(ctx context.Context, path string, file *os.File) error {
+	at, err := locate(path)
+	if err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	_, err = at.client.PutObject(ctx, at.bucket, at.key, io.NewSectionReader(file, 0, size), size, minio.PutObjectOptions{NumThreads: 2})
+	return at.explain(err)
+}
+
+func removeObject(ctx context.Context, path string) error {
+	at, err := locate(path)
+	if err != nil {
+		return err
+	}
+	return at.explain(at.client.RemoveObject(ctx, at.bucket, at.key, minio.RemoveObjectOptions{}))
+}

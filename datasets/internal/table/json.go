@@ -1,0 +1,245 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/injectdetx/injectlabel/datasets/internal/cell"
+	"github.com/injectdetx/injectlabel/datasets/internal/storage"
+)
+
+// jsonSpace is what may stand between values.
+const jsonSpace = " \t\r\n"
+
+// detectJSON goes by the content, since .json often holds lines and .jsonl an array.
+func (t *Table) detectJSON(head []byte, format string) {
+	head = bytes.TrimLeft(head, jsonSpace)
+	first, rest, _ := bytes.Cut(head, []byte("\n"))
+	first = bytes.TrimSpace(first)
+	end, _ := cell.Extent(head)
+	oneALine := end == len(first) && len(bytes.TrimSpace(rest)) > 0
+	promised := format == "jsonl" && string(first) != "{" && !cell.IsList(first) && end >= len(first)
+	t.rows = func(file storage.File, yield func(*Row) bool) error {
+		stream := t.text(file)
+		defer stream.Close()
+		reader := jsonReader{yield: yield, known: t.options.Known}
+		if oneALine || promised {
+			return finished(reader.lines(newWindow(stream)))
+		}
+		return finished(reader.document(newWindow(stream)))
+	}
+}
+
+// A jsonReader turns values into rows. Its methods return io.EOF when they are done.
+type jsonReader struct {
+	yield func(*Row) bool
+	known func(string) bool
+	row   Row
+	// names has the last row's names as they were spelled, which saves decoding them again.
+	spelled, names []string
+}
+
+func (r *jsonReader) lines(text *window) error {
+	for {
+		if err := text.skip(jsonSpace); err != nil {
+			return err
+		}
+		at := text.at
+		line, err := text.line()
+		if err != nil {
+			return err
+		}
+		// Joined files bring the byte-order marks of their parts along.
+		if line = bytes.TrimPrefix(line, []byte(byteOrderMark)); len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if err := r.emit(bytes.TrimRight(line, "\r"), at); err != nil {
+			return err
+		}
+	}
+}
+
+// document reads arrays of rows, rows one after another, or one object around the rows.
+func (r *jsonReader) document(text *window) error {
+	for first := true; ; first = false {
+		if err := text.skip(jsonSpace); err != nil {
+			return err
+		}
+		if cell.IsList(text.unread) {
+			if err := r.array(text); err != nil {
+				return err
+			}
+			continue
+		}
+		at := text.at
+		value, err := takeValue(text)
+		if err != nil {
+			return err
+		}
+		if first {
+			value = bytes.Clone(value) // looking ahead moves the window
+			if err = text.skip(jsonSpace); finished(err) != nil {
+				return err
+			}
+		}
+		if alone := err != nil; alone {
+			err = r.wrapper(value, at)
+		} else {
+			err = r.emit(value, at)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func takeValue(text *window) ([]byte, error) {
+	return text.takeUntil(func(unread []byte) int {
+		if end, _ := cell.Extent(unread); end < len(unread) {
+			return end
+		}
+		return -1
+	})
+}
+
+func (r *jsonReader) array(text *window) error {
+	text.take(1)
+	for due := false; ; {
+		switch err := text.skip(jsonSpace); {
+		case errors.Is(err, io.EOF):
+			return lineError{text.at, errors.New("the JSON array is cut off: it has no closing ]")}
+		case err != nil:
+			return err
+		case text.unread[0] == ']':
+			text.take(1)
+			return nil
+		case due && text.unread[0] != ',':
+			return lineError{text.at, errors.New("not valid JSON: a comma or the closing ] is missing, or a quote before it is unclosed")}
+		case due:
+			text.take(1)
+			due = false
+			continue
+		}
+		at := text.at
+		value, err := takeValue(text)
+		if err != nil {
+			return err
+		}
+		if err := r.emit(value, at); err != nil {
+			return err
+		}
+		due = true
+	}
+}
+
+// wrapper reads the rows of an object such as {"data": [...]}, or else the object as a row.
+func (r *jsonReader) wrapper(value []byte, line int) error {
+	parsed, err := cell.Parse(value)
+	if err != nil || !cell.IsObject(parsed) {
+		return r.emit(value, line)
+	}
+	name, list, err := listWithin(parsed, r.known)
+	if err != nil {
+		return err
+	}
+	if name == "" {
+		return r.emit(value, line)
+	}
+	before := parsed[:cap(parsed)-cap(list)]
+	return r.array(windowOn(list, line+bytes.Count(before, []byte("\n"))))
+}
+
+// listWithin finds the member of an object that holds the rows. The name is
+// empty if the object is a row itself.
+func listWithin(object []byte, known func(string) bool) (name string, list []byte, err error) {
+	var lists, withKnown []string
+	values := map[string][]byte{}
+	for key, value := range cell.Members(object) {
+		name := cell.Text(key)
+		if !cell.IsList(value) {
+			if known(name) && cell.IsString(value) && name != "id" {
+				return "", nil, nil
+			}
+			continue
+		}
+		for first := range cell.Elements(value) {
+			if known(name) && cell.Member(first, "role", "from") != nil {
+				return "", nil, nil
+			}
+			if cell.IsObject(first) || cell.IsString(first) {
+				lists, values[name] = append(lists, name), value
+			}
+			if hasKnownMember(first, known) {
+				withKnown = append(withKnown, name)
+			}
+			break
+		}
+	}
+	if len(withKnown) > 0 {
+		lists = withKnown
+	}
+	switch len(lists) {
+	case 0:
+		return "", nil, nil
+	case 1:
+		return lists[0], values[lists[0]], nil
+	}
+	return "", nil, fmt.Errorf("holds several lists that could be the rows (%s); put the one you mean in a file of its own", strings.Join(lists, ", "))
+}
+
+func hasKnownMember(v []byte, known func(string) bool) bool {
+	if cell.IsObject(v) {
+		for key := range cell.Members(v) {
+			if known(cell.Text(key)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *jsonReader) emit(raw []byte, line int) error {
+	row := &r.row
+	*row = Row{Line: line, Raw: raw, Cells: row.Cells[:0]}
+	value, err := cell.Parse(raw)
+	switch {
+	case err != nil:
+		row.Fault = err
+	case cell.IsObject(value):
+		for key, member := range cell.Members(value) {
+			row.Cells = append(row.Cells, Cell{r.name(len(row.Cells), key), member})
+		}
+	case cell.IsString(value):
+		row.Cells = append(row.Cells, Cell{"text", value})
+	case isChat(value):
+		row.Cells = append(row.Cells, Cell{"messages", value})
+	default:
+		row.Fault = errors.New(`a row must be an object, such as {"text": "..."}`)
+	}
+	if !r.yield(row) {
+		return io.EOF
+	}
+	return nil
+}
+
+func isChat(v []byte) bool {
+	if cell.IsList(v) {
+		for first := range cell.Elements(v) {
+			return cell.Member(first, "role") != nil
+		}
+	}
+	return false
+}
+
+func (r *jsonReader) name(position int, key []byte) string {
+	if position == len(r.names) {
+		r.spelled, r.names = append(r.spelled, ""), append(r.names, "")
+	}
+	if r.spelled[position] != string(key) {
+		r.spelled[position], r.names[position] = string(key), cell.Text(key)
+	}
+	return r.names[position]
+}

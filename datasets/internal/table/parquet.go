@@ -1,0 +1,71 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/injectdetx/injectlabel/datasets/internal/columnar"
+	"github.com/injectdetx/injectlabel/datasets/internal/storage"
+)
+
+// FooterKey is where a labels file has its footer.
+const FooterKey = "injectlabel"
+
+func withParquet(file storage.File, use func(*columnar.File) error) error {
+	return seekable(file, func(file storage.File) error {
+		opened, err := columnar.Open(file, file.Size())
+		if err != nil {
+			return err
+		}
+		return use(opened)
+	})
+}
+
+func (t *Table) detectParquet(file storage.File) error {
+	t.isParquet = true
+	t.rows = func(file storage.File, yield func(*Row) bool) error {
+		return withParquet(file, func(opened *columnar.File) error { return t.parquetRows(opened, yield) })
+	}
+	return withParquet(file, func(opened *columnar.File) error {
+		_, t.IsLabels = opened.Footer(FooterKey)
+		if t.Declared = opened.Columns(); len(t.Declared) > MaxColumns {
+			return ErrTooWide
+		}
+		return opened.CheckSize(MaxRow)
+	})
+}
+
+func (t *Table) parquetRows(file *columnar.File, yield func(*Row) bool) error {
+	var (
+		readers []*columnar.Reader
+		row     Row
+		values  []byte
+	)
+	for i, column := range file.Columns() {
+		if t.Skip == nil || !t.Skip(column.Name) {
+			readers, row.Cells = append(readers, file.Reader(i)), append(row.Cells, Cell{Name: column.Name})
+		}
+	}
+	defer func() {
+		for _, reader := range readers {
+			reader.Close()
+		}
+	}()
+	for row.Line = 1; row.Line <= file.Len(); row.Line++ {
+		values, row.Fault = values[:0], nil
+		for i, reader := range readers {
+			var err error
+			start := len(values)
+			if values, err = reader.AppendJSON(values); err != nil {
+				if row.Fault = fmt.Errorf("column %q: %w", row.Cells[i].Name, err); !errors.Is(err, columnar.ErrNotUTF8) {
+					return lineError{row.Line, row.Fault}
+				}
+			}
+			row.Cells[i].Value = values[start:]
+		}
+		if !yield(&row) {
+			break
+		}
+	}
+	return nil
+}

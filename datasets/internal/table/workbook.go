@@ -1,0 +1,176 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/injectdetx/injectlabel/datasets/internal/cell"
+	"github.com/injectdetx/injectlabel/datasets/internal/storage"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// maxWorkbook bounds an unzipped workbook, which is read whole.
+const maxWorkbook = 256 << 20
+
+type worksheet struct {
+	book *excelize.File
+	name string
+	rows []sheetRow
+	// dateStyles remembers which cell styles show a number as a date.
+	dateStyles map[int]bool
+	from1904   bool
+}
+
+func (t *Table) detectWorkbook(file storage.File) error {
+	return seekable(file, func(file storage.File) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil { // the library panics on some damaged files
+				err = fmt.Errorf("the workbook is damaged: %v", cause)
+			}
+		}()
+		if file.Size() > maxWorkbook {
+			return fmt.Errorf("is over the limit of %d MiB for a workbook; save it as CSV", maxWorkbook>>20)
+		}
+		book, err := excelize.OpenReader(storage.Stream(file), excelize.Options{RawCellValue: true, UnzipSizeLimit: maxWorkbook, UnzipXMLSizeLimit: maxWorkbook})
+		if err != nil {
+			return fmt.Errorf("is not an xlsx workbook of at most %d MiB unzipped (%w); unpack an archive first, or save a workbook as CSV", maxWorkbook>>20, err)
+		}
+		defer book.Close()
+		sheet, err := t.chooseSheet(book)
+		if err != nil {
+			return err
+		}
+		return t.readSheet(sheet)
+	})
+}
+
+// chooseSheet takes the named sheet, or the first visible one that has a known column.
+func (t *Table) chooseSheet(book *excelize.File) (chosen worksheet, err error) {
+	names := book.GetSheetList()
+	if len(names) == 0 {
+		return chosen, fmt.Errorf("is a zip archive, not a workbook; unpack it first")
+	}
+	for _, name := range names {
+		if visible, _ := book.GetSheetVisible(name); !strings.EqualFold(name, t.options.Sheet) && (t.options.Sheet != "" || !visible) {
+			continue
+		}
+		sheet, err := loadSheet(book, name)
+		if err != nil {
+			return chosen, err
+		}
+		known := len(sheet.rows) > 0 && sheet.rows[findHeader(sheet.rows, t.options.Known)].count(t.options.Known) > 0
+		if known || len(chosen.rows) == 0 {
+			chosen = sheet
+		}
+		if known {
+			break
+		}
+	}
+	if chosen.book == nil {
+		return chosen, fmt.Errorf("has no sheet %q; choose one of %q with --sheet", t.options.Sheet, names)
+	}
+	if len(names) > 1 && t.options.Sheet == "" {
+		t.note("read only the sheet %q of %q (--sheet names another)", chosen.name, names)
+	}
+	return chosen, nil
+}
+
+func loadSheet(book *excelize.File, name string) (worksheet, error) {
+	sheet := worksheet{book: book, name: name, dateStyles: map[int]bool{}}
+	if properties, err := book.GetWorkbookProps(); err == nil && properties.Date1904 != nil {
+		sheet.from1904 = *properties.Date1904
+	}
+	rows, err := book.GetRows(name, excelize.Options{RawCellValue: true})
+	for i, fields := range rows {
+		if row := (sheetRow{i + 1, fields}); row.filled() > 0 {
+			sheet.rows = append(sheet.rows, row)
+		}
+	}
+	return sheet, err
+}
+
+func (t *Table) readSheet(sheet worksheet) error {
+	if len(sheet.rows) == 0 {
+		t.keep(nil)
+		return nil
+	}
+	index := findHeader(sheet.rows, t.options.Known)
+	titles := &sheet.rows[index].fields
+	for _, row := range sheet.rows[index+1:] {
+		*titles = append(*titles, make([]string, max(0, len(row.fields)-len(*titles)))...)
+	}
+	head, err := t.adoptHeader(sheet.rows, index)
+	if err != nil {
+		return err
+	}
+	var rows []Row
+	dates, others := map[string]bool{}, map[string]bool{}
+	for _, from := range sheet.rows[index+1:] {
+		row := Row{Line: from.line}
+		for i, name := range head.names {
+			var value []byte
+			if i < len(from.fields) && from.fields[i] != "" {
+				var isDate bool
+				value, isDate = sheet.value(i+1, from.line, from.fields[i])
+				dates[name], others[name] = dates[name] || isDate, others[name] || !isDate
+			}
+			if value != nil || !head.unnamed[i] {
+				row.Cells = append(row.Cells, Cell{name, value})
+			}
+		}
+		rows = append(rows, row)
+	}
+	for i, column := range t.Declared {
+		if dates[column.Name] && !others[column.Name] {
+			t.Declared[i] = schema.Column{Name: column.Name, Type: "timestamp", Unit: "ms"}
+		}
+	}
+	t.keep(rows)
+	return nil
+}
+
+// value gives a cell's stored text its type. A formula counts as its last result.
+func (s worksheet) value(column, line int, stored string) (value []byte, isDate bool) {
+	// The coordinates come from the sheet, so these lookups do not fail.
+	at, _ := excelize.CoordinatesToCellName(column, line)
+	number, err := strconv.ParseFloat(stored, 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return cell.AppendString(nil, stored), false
+	}
+	switch kind, _ := s.book.GetCellType(s.name, at); kind {
+	case excelize.CellTypeBool:
+		return strconv.AppendBool(nil, number != 0), false
+	case excelize.CellTypeUnset, excelize.CellTypeNumber:
+	default:
+		return cell.AppendString(nil, stored), false
+	}
+	if style, _ := s.book.GetCellStyle(s.name, at); s.showsDate(style) {
+		if date, err := excelize.ExcelDateToTime(number, s.from1904); err == nil && date.Year() <= 9999 {
+			return cell.AppendString(nil, date.Round(time.Millisecond).Format("2006-01-02T15:04:05.999")), true
+		}
+	}
+	return strconv.AppendFloat(nil, number, 'f', -1, 64), false
+}
+
+// formatLiterals matches the parts of a number format that are not codes.
+var formatLiterals = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|\\.`)
+
+func (s worksheet) showsDate(id int) bool {
+	shows, known := s.dateStyles[id]
+	if known {
+		return shows
+	}
+	if style, err := s.book.GetStyle(id); err == nil {
+		shows = slices.Contains([]int{14, 15, 16, 17, 22}, style.NumFmt) ||
+			style.CustomNumFmt != nil && strings.ContainsAny(formatLiterals.ReplaceAllString(*style.CustomNumFmt, ""), "ydYD")
+	}
+	s.dateStyles[id] = shows
+	return shows
+}
