@@ -6,6 +6,10 @@ import (
 	"unicode"
 )
 
+// DefuseMark is what a prompt inserts into a chat template's control token, so
+// that no tokenizer knows it. A quote is found with or without it.
+const DefuseMark = '⁞'
+
 // Printable makes untrusted text safe for one line of a terminal: control,
 // invisible and direction-changing characters become visible escapes.
 func Printable(text string) string {

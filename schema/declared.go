@@ -1,0 +1,131 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A DeclaredReply is a reply format that a template describes itself.
+type DeclaredReply struct {
+	// Path finds the answer in a JSON reply, such as "result.verdict" or "$.answers[0]".
+	Path string `yaml:"path"`
+	// Pattern finds it in any reply: its first group, or else its whole match.
+	Pattern string `yaml:"pattern"`
+	// Labels maps answers, in any letter case, to labels.
+	Labels map[string]Label `yaml:"labels"`
+	// Confidence is an optional path to a number from 0 to 1.
+	Confidence string `yaml:"confidence"`
+}
+
+// Format checks the declaration and returns its format.
+func (d DeclaredReply) Format() (*ReplyFormat, error) {
+	if (d.Path == "") == (d.Pattern == "") {
+		return nil, errors.New("give reply either a path or a pattern")
+	}
+	if len(d.Labels) == 0 {
+		return nil, errors.New(`reply needs labels, such as {"yes": 1, "no": 0}`)
+	}
+	labels := answerLabels{}
+	for answer, label := range d.Labels {
+		if label != Injection && label != Benign && label != Undecidable {
+			return nil, fmt.Errorf("reply maps %q to %q; a label is 1, 0 or U", answer, label)
+		}
+		labels[strings.ToLower(answer)] = label
+	}
+	if d.Path != "" {
+		return &ReplyFormat{parse: d.byPath(labels)}, nil
+	}
+	if d.Confidence != "" {
+		return nil, errors.New("reply's confidence is a JSON path, so it goes with path, not with pattern")
+	}
+	pattern, err := regexp.Compile(d.Pattern)
+	if err != nil {
+		return nil, fmt.Errorf("reply's pattern: %w", err)
+	}
+	return &ReplyFormat{parse: byPattern(pattern, labels)}, nil
+}
+
+type answerLabels map[string]Label
+
+func (l answerLabels) of(answer string) (Label, error) {
+	if label, ok := l[strings.ToLower(strings.TrimSpace(answer))]; ok {
+		return label, nil
+	}
+	return "", fmt.Errorf("the answer is not one of: %s", strings.Join(slices.Sorted(maps.Keys(l)), ", "))
+}
+
+func (d DeclaredReply) byPath(labels answerLabels) func(string, []string) (Reply, error) {
+	return func(answer string, seen []string) (Reply, error) {
+		var reply Reply
+		_, object, err := decodeObject(answer)
+		if err != nil {
+			return reply, err
+		}
+		value := at(object, d.Path)
+		if value == nil {
+			return reply, fmt.Errorf("the reply has nothing at %s", d.Path)
+		}
+		if echoes(object, "{", seen) {
+			return reply, errEchoed
+		}
+		if d.Confidence != "" {
+			confidence, ok := at(object, d.Confidence).(float64)
+			if !ok || confidence < 0 || confidence > 1 {
+				return reply, fmt.Errorf("%s is not a number from 0 to 1", d.Confidence)
+			}
+			reply.Confidence = &confidence
+		}
+		reply.Label, err = labels.of(fmt.Sprint(value))
+		return reply, err
+	}
+}
+
+func at(value any, path string) any {
+	for _, step := range strings.FieldsFunc(strings.TrimPrefix(path, "$"), func(r rune) bool { return strings.ContainsRune(".[]/", r) }) {
+		switch container := value.(type) {
+		case map[string]any:
+			value = container[step]
+		case []any:
+			index, err := strconv.Atoi(step)
+			if err != nil || index < 0 || index >= len(container) {
+				return nil
+			}
+			value = container[index]
+		default:
+			return nil
+		}
+	}
+	return value
+}
+
+func byPattern(pattern *regexp.Regexp, labels answerLabels) func(string, []string) (Reply, error) {
+	return func(answer string, seen []string) (Reply, error) {
+		var reply Reply
+		matches := pattern.FindAllStringSubmatch(answer, -1)
+		if matches == nil {
+			return reply, errors.New("the reply has no answer in the form asked for")
+		}
+		for _, match := range matches {
+			value := match[min(1, len(match)-1)]
+			label, err := labels.of(value)
+			if err != nil {
+				return Reply{}, err
+			}
+			if reply.Label != "" && reply.Label != label {
+				return Reply{}, errors.New("the reply gives conflicting answers")
+			}
+			// A bare word such as "no" is in most texts; only a worded verdict can be an echo.
+			worded := len(squeeze(match[0])) > len(squeeze(value))+2
+			if worded && slices.ContainsFunc(seen, func(text string) bool { return strings.Contains(text, match[0]) }) {
+				return Reply{}, errEchoed
+			}
+			reply.Label = label
+		}
+		return reply, nil
+	}
+}
