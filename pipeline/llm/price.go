@@ -20,6 +20,11 @@ type Usage struct {
 	Input, Cached, CacheWrite, Output int
 }
 
+// Add counts other's tokens too.
+func (u *Usage) Add(other Usage) {
+	*u = Usage{u.Input + other.Input, u.Cached + other.Cached, u.CacheWrite + other.CacheWrite, u.Output + other.Output}
+}
+
 // BatchDiscount is the share of the price that a provider's batch costs.
 const BatchDiscount = 0.5
 

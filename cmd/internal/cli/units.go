@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// Count writes a number with thousands separators.
+func Count(n int) string {
+	digits := strconv.Itoa(n)
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// Plural is a Count with its noun, as in "1 row" and "2 rows".
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Dollars writes an amount, with more places for a small one. Nil is unknown, not zero.
+func Dollars(usd *float64) string {
+	switch {
+	case usd == nil:
+		return "unknown"
+	case *usd > 0 && *usd < 0.1:
+		return fmt.Sprintf("$%.4f", *usd)
+	}
+	return fmt.Sprintf("$%.2f", *usd)
+}
+
+// Duration writes seconds in the unit that suits them.
+func Duration(seconds float64) string {
+	switch {
+	case seconds < 10:
+		return fmt.Sprintf("%.1f s", seconds)
+	case seconds < 120:
+		return fmt.Sprintf("%.0f s", seconds)
+	case seconds < 2*3600:
+		return fmt.Sprintf("%.0f min", seconds/60)
+	}
+	return fmt.Sprintf("%.1f hours", seconds/3600)
+}
+
+// Rate writes rows a second, or a minute if they are slow.
+func Rate(perSecond float64) string {
+	if perSecond < 2 {
+		return fmt.Sprintf("%.1f/min", perSecond*60)
+	}
+	return Count(int(perSecond+0.5)) + "/s"
+}

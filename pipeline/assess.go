@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/injectdetx/injectlabel/pipeline/internal/span"
+	"github.com/injectdetx/injectlabel/pipeline/internal/store"
+	"github.com/injectdetx/injectlabel/pipeline/llm"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// An assessment is the judgement that one reply alone would give.
+type assessment struct {
+	judgement
+	// fault, if not empty, is what a stricter retry should be told.
+	fault string
+}
+
+var failedStatus = map[llm.Outcome]schema.Status{
+	llm.CutOff: schema.InvalidReply, llm.Refused: schema.Refused, llm.TooLong: schema.TooLong, llm.Failed: schema.ProviderError,
+}
+
+func (l *Labeller) assess(item schema.Item, decodings []schema.Decoding, attempt *store.Attempt) assessment {
+	a := assessment{judgement: judgement{status: schema.Labelled, raw: attempt.Content}}
+	if attempt.Outcome != llm.Answered {
+		a.status, a.failure = failedStatus[attempt.Outcome], attempt.Detail
+		if attempt.Outcome == llm.CutOff {
+			a.failure = fmt.Sprintf("the reply was truncated at %d tokens; raise --max-tokens", attempt.MaxTokens)
+		}
+		return a
+	}
+	format := l.remote.prompt.Format()
+	reply, err := format.Parse(attempt.Content, shown(item, decodings)...)
+	if err != nil {
+		a.status, a.failure, a.fault = schema.InvalidReply, err.Error(), err.Error()
+		return a
+	}
+
+	var faults []string
+	switch {
+	case format.Tagged():
+		if faults = reply.Reconcile(item); len(faults) > 0 {
+			a.findings = append(a.findings, schema.ReasonInconsistent)
+		}
+	case reply.Label != schema.Injection:
+		// A guard may pass an input and still name a type: no error, but worth a look.
+		if len(reply.InjectionTypes) > 0 {
+			a.findings = append(a.findings, schema.ReasonInconsistent)
+		}
+		if l.cfg.KeepNegativeEvidence {
+			reply.Spans, _ = span.Locate(item.Text, reply.Evidence, decodings)
+		}
+		reply.Evidence = nil
+	}
+	if reply.UnknownType {
+		a.findings = append(a.findings, schema.ReasonUnknownType)
+	}
+	if len(reply.Evidence) > 0 {
+		var missing []int
+		reply.Spans, missing = span.Locate(item.Text, reply.Evidence, decodings)
+		if len(missing) > 0 {
+			a.findings = append(a.findings, schema.ReasonSpanNotFound)
+			faults = append(faults, fmt.Sprintf("the snippet of evidence %d is not in the text; quote the text exactly, with nothing left out or added", missing[0]+1))
+		}
+	}
+	a.Verdict, a.fault = reply.Verdict, strings.Join(faults, "; ")
+	return a
+}
+
+// shown is all the untrusted text that the model saw.
+func shown(item schema.Item, decodings []schema.Decoding) []string {
+	texts := []string{item.Text, item.SystemPrompt, item.UserTask, item.ToolDefinitions}
+	for _, turn := range item.Turns {
+		texts = append(texts, turn.Content)
+	}
+	for _, decoding := range decodings {
+		texts = append(texts, decoding.Text)
+	}
+	return texts
+}

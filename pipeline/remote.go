@@ -1,0 +1,180 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/injectdetx/injectlabel/pipeline/internal/local"
+	"github.com/injectdetx/injectlabel/pipeline/internal/store"
+	"github.com/injectdetx/injectlabel/pipeline/llm"
+	"github.com/injectdetx/injectlabel/prompts"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+const localPrefix = "local:"
+
+var probeItem = schema.Item{Channel: schema.Document, Text: "The library opens at nine on weekdays."}
+
+// A remote is an LLM reviewer: its prompt, client, store and budget.
+type remote struct {
+	prompt  *prompts.Prompt
+	client  *llm.Client
+	store   *store.Store // nil if nothing is kept
+	profile store.Profile
+	budget  *budget
+
+	server      *local.Server // nil unless the model is local
+	startServer func(context.Context) error
+}
+
+func openRemote(ctx context.Context, cfg Config, name string) (_ *remote, err error) {
+	r := &remote{prompt: cfg.Template.Fill(cfg.Guide, cfg.Policy, cfg.Settings.HistoryTurns)}
+	defer func() {
+		if err != nil {
+			_ = r.close()
+		}
+	}()
+	client := llm.Config{
+		Model: name, Endpoint: cfg.Endpoint, System: r.prompt.System(), Schema: r.prompt.Format().WireSchema(),
+		Temperature: cfg.Settings.Temperature, MaxTokens: cfg.Settings.MaxTokens, ExtraBody: cfg.Settings.ExtraBody,
+		Probe: r.prompt.User(probeItem, nil),
+	}
+	// identity is the endpoint and model, or the weights, which stand for both.
+	var identity string
+	if model, isLocal := strings.CutPrefix(cfg.Model, localPrefix); isLocal {
+		identity, err = r.prepareLocal(ctx, cfg, model, &client)
+	} else if identity, err = llm.Address(cfg.Endpoint.BaseURL); err == nil {
+		identity += "\n" + name
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := r.openStore(ctx, cfg, identity, &client); err != nil {
+		return nil, err
+	}
+	if r.budget, err = openBudget(ctx, cfg, r.store); err != nil {
+		return nil, err
+	}
+	if cfg.Endpoint.Price != nil {
+		client.Meter = r.budget
+	}
+	r.client, err = llm.New(client)
+	return r, err
+}
+
+func (r *remote) prepareLocal(ctx context.Context, cfg Config, model string, client *llm.Config) (weights string, err error) {
+	if r.server, err = local.New(model); err != nil {
+		return "", err
+	}
+	// Each slot reads the guide for itself, which only pays with cores to spare.
+	slots := cmp.Or(cfg.Endpoint.Concurrency, min(max(runtime.NumCPU()/4, 1), 4))
+	const itemRoom, grain = 4096, 1024
+	contextTokens := cmp.Or(cfg.Settings.ContextTokens, (llm.EstimateTokens(client.System)+max(cfg.Settings.MaxTokens, grain)+itemRoom)/grain*grain)
+	client.Endpoint = llm.Endpoint{
+		BaseURL: r.server.BaseURL, APIKey: r.server.Key, Concurrency: slots,
+		Timeout: cfg.Endpoint.Timeout, Patience: cfg.Endpoint.Patience, Price: cfg.Endpoint.Price, TrustContext: true,
+	}
+
+	var starting sync.Mutex
+	var failure error
+	r.startServer = func(ctx context.Context) error {
+		starting.Lock()
+		defer starting.Unlock()
+		if failure == nil && !r.server.Started() {
+			cfg.Notify(fmt.Sprintf("Starting llama-server for %s (slots: %d, context: %d tokens each).", model, slots, contextTokens))
+			// A caller's deadline is for its item; loading serves all that follow.
+			loading, cancel := withoutDeadline(ctx)
+			defer cancel()
+			failure = r.server.Start(loading, slots, contextTokens)
+		}
+		return failure
+	}
+	if r.server.IsRepo() {
+		if cfg.DryRun {
+			return model, nil
+		}
+		if err := r.startServer(ctx); err != nil {
+			return "", err
+		}
+	}
+	return r.server.WeightsHash(ctx)
+}
+
+func withoutDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return context.WithCancel(ctx)
+}
+
+func (r *remote) openStore(ctx context.Context, cfg Config, identity string, client *llm.Config) error {
+	var extra any // decoded, so that spacing and key order do not count
+	if len(client.ExtraBody) > 0 && json.Unmarshal(client.ExtraBody, &extra) != nil {
+		return fmt.Errorf("the extra body is not JSON; give one object, such as %s", `{"reasoning_effort":"low"}`)
+	}
+	settings, err := json.Marshal(struct {
+		Temperature float64 `json:"temperature"`
+		ExtraBody   any     `json:"extra_body,omitempty"`
+	}{client.Temperature, extra})
+	if err != nil {
+		return fmt.Errorf("temperature %g is not a number from 0 to 2", client.Temperature)
+	}
+	r.profile = store.Profile{Model: client.Model, System: client.System, Settings: string(settings)}
+	r.profile.Hash = schema.HashText(strings.Join([]string{identity, r.profile.Settings, string(client.Schema), client.System}, "\x00"))
+
+	if _, missing := os.Stat(cfg.Store); cfg.Store == "" || cfg.DryRun && missing != nil {
+		return nil //nolint:nilerr // a dry run without a store has nothing to read
+	}
+	if r.store, err = store.Open(ctx, cfg.Store); err != nil {
+		return err
+	}
+	if r.profile, err = r.store.Profile(ctx, r.profile); err != nil {
+		return err
+	}
+	if known := new(llm.Dialect); json.Unmarshal([]byte(r.profile.Dialect), known) == nil {
+		client.Dialect = known
+	}
+	client.Learned = func(dialect llm.Dialect) error {
+		if !dialect.Temperature {
+			cfg.Notify("The model takes no temperature, so it samples at its own default, and a repeat may differ.")
+		}
+		if dialect.FixedUsage {
+			cfg.Notify("The endpoint reports the same token count for any prompt, so costs may be wrong and a truncated prompt goes unseen.")
+		}
+		encoded, err := json.Marshal(dialect)
+		if err != nil {
+			return err
+		}
+		return r.store.SaveDialect(r.profile.ID, string(encoded))
+	}
+	return nil
+}
+
+// connect starts a local server and probes, each only once.
+func (r *remote) connect(ctx context.Context) error {
+	if r.server != nil {
+		if err := r.startServer(ctx); err != nil {
+			return err
+		}
+	}
+	return r.client.Connect(ctx)
+}
+
+func (r *remote) close() error {
+	if r.client != nil {
+		r.client.Close()
+	}
+	if r.server != nil {
+		r.server.Stop()
+	}
+	if r.store != nil {
+		return r.store.Close()
+	}
+	return nil
+}
