@@ -1,13 +1,9 @@
 package pipeline
 
 import (
-	
+	"encoding/json"
 	"fmt"
 	"os"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/injectdetx/injectlabel/schema"
 )
@@ -70,7 +66,7 @@ func (o *reorder) hold(r *row) error {
 		o.held[r.index], o.size = r, o.size+size
 		return nil
 	}
-	encoded, err := jsonv2.Marshal(&r.record, json.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+	encoded, err := json.Marshal(&r.record)
 	if err == nil && o.file == nil {
 		if o.file, err = os.CreateTemp("", "injectlabel-rows-*"); err == nil {
 			_ = os.Remove(o.file.Name()) // where an open file can go, a kill leaves nothing behind
