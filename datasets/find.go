@@ -77,36 +77,43 @@ type finder struct {
 	ctx   context.Context
 	stdin io.Reader
 	files []*file
+	// wholeLabels takes a labels folder as one file, not as its parts.
+	wholeLabels bool
 	// passedOver has the files of a folder whose names promise no known format.
 	passedOver []string
 }
 
 // findFiles returns the files found so far even with an error, to be closed.
 func findFiles(ctx context.Context, paths []string, stdin io.Reader) (files []*file, notes []string, err error) {
-	if len(paths) == 0 {
-		return nil, nil, errors.New("no input; name a file, a folder, or - for standard input")
-	}
 	if stdin == nil {
 		stdin = os.Stdin
 	}
 	f := finder{ctx: ctx, stdin: stdin}
-	for _, path := range paths {
-		before := len(f.files)
-		if err := f.find(path); err != nil {
-			return f.files, nil, err
-		}
-		if len(f.files) == before {
-			return f.files, nil, fmt.Errorf("%s: found no file in a format that can be read (%s)", path, strings.Join(table.Formats(), ", "))
-		}
-	}
+	err = f.findAll(paths)
 	if len(f.passedOver) > 0 {
 		notes = append(notes, fmt.Sprintf("passed over %s not named as data: %s", counted(len(f.passedOver), "file"), quoteAll(f.passedOver)))
 	}
-	return f.files, notes, nil
+	return f.files, notes, err
+}
+
+func (f *finder) findAll(paths []string) error {
+	if len(paths) == 0 {
+		return errors.New("no input; name a file, a folder, or - for standard input")
+	}
+	for _, path := range paths {
+		before := len(f.files)
+		if err := f.find(path); err != nil {
+			return err
+		}
+		if len(f.files) == before {
+			return fmt.Errorf("%s: found no file in a format that can be read (%s)", path, strings.Join(table.Formats(), ", "))
+		}
+	}
+	return nil
 }
 
 func (f *finder) find(path string) error {
-	if path == "-" {
+	if path == "-" && f.stdin != nil {
 		return f.addStream("stdin", f.stdin)
 	}
 	info, err := os.Stat(path)
@@ -160,6 +167,10 @@ func (f *finder) add(path string, found bool) error {
 // addFolder takes the parts of a labels folder, or else every data file at any depth.
 func (f *finder) addFolder(folder string, found bool) error {
 	m, err := readManifest(f.ctx, folder)
+	if err == nil && f.wholeLabels {
+		f.files = append(f.files, &file{name: folder, found: found})
+		return nil
+	}
 	for _, entry := range m.Parts {
 		f.files = append(f.files, &file{name: storage.Join(folder, entry.Name), found: found})
 	}
