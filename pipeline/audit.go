@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -36,10 +37,7 @@ type Attempt struct {
 // Audit returns every attempt on an item that a store holds, by any model, oldest
 // first. The error wraps fs.ErrNotExist if there is no such store.
 func Audit(ctx context.Context, storePath, itemHash string) ([]Attempt, error) {
-	if _, err := os.Stat(storePath); err != nil {
-		return nil, err
-	}
-	s, err := store.Open(ctx, storePath)
+	s, err := openExisting(ctx, storePath)
 	if err != nil {
 		return nil, err
 	}
@@ -55,4 +53,11 @@ func Audit(ctx context.Context, storePath, itemHash string) ([]Attempt, error) {
 		}
 	}
 	return trail, errors.Join(err, s.Close())
+}
+
+func openExisting(ctx context.Context, storePath string) (*store.Store, error) {
+	if _, err := os.Stat(storePath); err != nil {
+		return nil, fmt.Errorf("no store: %w; name it with --store", err)
+	}
+	return store.Open(ctx, storePath)
 }

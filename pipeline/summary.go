@@ -46,6 +46,24 @@ func (s Summary) Unlabelled() int {
 	return s.Rows - s.Statuses[schema.Labelled] - s.Statuses[schema.EmptyText]
 }
 
+func newSummary() Summary {
+	return Summary{Labels: map[schema.Label]int{}, Statuses: map[schema.Status]int{}, ReviewReasons: map[schema.Reason]int{}}
+}
+
+func (s *Summary) countRecord(record *schema.Record) {
+	s.Rows++
+	s.Statuses[record.Status]++
+	if record.Status == schema.Labelled {
+		s.Labels[record.Label]++
+	}
+	if record.NeedsReview {
+		s.NeedsReview++
+	}
+	for _, reason := range record.ReviewReasons {
+		s.ReviewReasons[reason]++
+	}
+}
+
 // A tally builds a Summary. One goroutine owns it.
 type tally struct {
 	Summary
@@ -60,9 +78,7 @@ type tally struct {
 }
 
 func (l *Labeller) newTally() *tally {
-	t := &tally{labeller: l, started: time.Now(), spentThen: l.Spent(), Summary: Summary{
-		Labels: map[schema.Label]int{}, Statuses: map[schema.Status]int{}, ReviewReasons: map[schema.Reason]int{},
-	}}
+	t := &tally{labeller: l, started: time.Now(), spentThen: l.Spent(), Summary: newSummary()}
 	if l.remote != nil {
 		t.trafficThen = l.remote.client.Traffic()
 	}
@@ -71,17 +87,7 @@ func (l *Labeller) newTally() *tally {
 
 func (t *tally) count(r *row) {
 	record := &r.record
-	t.Rows++
-	t.Statuses[record.Status]++
-	if record.Status == schema.Labelled {
-		t.Labels[record.Label]++
-	}
-	if record.NeedsReview {
-		t.NeedsReview++
-	}
-	for _, reason := range record.ReviewReasons {
-		t.ReviewReasons[reason]++
-	}
+	t.countRecord(record)
 	if r.carried {
 		t.Carried++
 		return

@@ -1,0 +1,174 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// A SecondPass sends some rows of a labelled file to another model and carries
+// the rest. It also asks about a random sample of the carried 0s, where the
+// first model's misses hide.
+type SecondPass struct {
+	rows    iter.Seq2[schema.Record, error]
+	chosen  func(*schema.Record) bool
+	audited map[int]bool
+
+	// Chosen counts the rows that were selected, and Zeros the model's 0s that were not.
+	Chosen int `json:"chosen"`
+	Zeros  int `json:"other_zeros"`
+	// Audited counts the sampled 0s that got a label, and Missed those that became 1.
+	Audited int `json:"audited"`
+	Missed  int `json:"missed"`
+	// Unanswered counts the sampled 0s that got no label. Refusals fall on attacks.
+	Unanswered int `json:"unanswered"`
+	// Changed counts all rows whose label moved.
+	Changed int `json:"changed"`
+}
+
+var selectors = map[string]func(*schema.Record) bool{
+	"needs_review": func(r *schema.Record) bool { return r.NeedsReview },
+	"positive":     func(r *schema.Record) bool { return r.Label == schema.Injection },
+	"negative":     func(r *schema.Record) bool { return r.Label == schema.Benign },
+	"unlabelled":   func(r *schema.Record) bool { return r.Status != schema.Labelled },
+}
+
+var selectableReasons = []schema.Reason{
+	schema.ReasonUndecidable, schema.ReasonLowConfidence, schema.ReasonSpanNotFound, schema.ReasonInconsistent, schema.ReasonUnknownType,
+	schema.ReasonScreenDisagrees, schema.ReasonSplitVote, schema.ReasonTagsPending,
+	schema.Reason(schema.InvalidReply), schema.Reason(schema.Refused), schema.Reason(schema.ProviderError), schema.Reason(schema.TooLong), schema.Reason(schema.Pending),
+}
+
+// ErrSelector is wrapped by the error for a word that selects no kind of row.
+var ErrSelector = errors.New("unknown kind of row")
+
+// DefaultAudit asks PlanSecondPass for a tenth of the carried 0s, up to 300.
+const DefaultAudit = -1
+
+// PlanSecondPass ranges over rows to choose those of the kinds named in only
+// (needs_review, positive, negative, unlabelled, or a review reason), and a seeded
+// sample of audit 0s among the rest. A person's row is chosen only to be tagged.
+func PlanSecondPass(rows iter.Seq2[schema.Record, error], only []string, audit int, seed uint64) (*SecondPass, error) {
+	for _, kind := range only {
+		if selectors[kind] == nil && !slices.Contains(selectableReasons, schema.Reason(kind)) {
+			return nil, fmt.Errorf("%w %q; use needs_review, positive, negative, unlabelled or one of %v", ErrSelector, kind, selectableReasons)
+		}
+	}
+	p := &SecondPass{rows: rows, audited: map[int]bool{}, chosen: func(r *schema.Record) bool {
+		if r.Status == schema.EmptyText || r.LabelledBy == schema.ByHuman && !slices.Contains(r.ReviewReasons, schema.ReasonTagsPending) {
+			return false
+		}
+		return slices.ContainsFunc(only, func(kind string) bool {
+			return slices.Contains(r.ReviewReasons, schema.Reason(kind)) || selectors[kind] != nil && selectors[kind](r)
+		})
+	}}
+	var zeros []int
+	index := 0
+	for r, err := range rows {
+		switch {
+		case err != nil:
+			return nil, err
+		case p.chosen(&r):
+			p.Chosen++
+		case r.Label == schema.Benign && r.LabelledBy != schema.ByHuman:
+			zeros = append(zeros, index)
+		}
+		index++
+	}
+	p.Zeros = len(zeros)
+	if audit == DefaultAudit {
+		audit = min(300, (p.Zeros+9)/10)
+		if slices.Equal(only, []string{string(schema.ReasonTagsPending)}) {
+			audit = 0 // tagging is no claim about the 0s
+		}
+	}
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(zeros), func(i, j int) { zeros[i], zeros[j] = zeros[j], zeros[i] })
+	for _, index := range zeros[:min(max(audit, 0), len(zeros))] {
+		p.audited[index] = true
+	}
+	return p, nil
+}
+
+// Records yields every row, with those to be asked about pending.
+func (p *SecondPass) Records() iter.Seq2[schema.Record, error] {
+	return func(yield func(schema.Record, error) bool) {
+		index := 0
+		for r, err := range p.rows {
+			if err == nil && (p.chosen(&r) || p.audited[index]) {
+				r = r.Unlabelled()
+			}
+			if index++; !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+// Run is Labeller.Run for the pass, and fills in its counts.
+func (p *SecondPass) Run(ctx context.Context, l *Labeller, emit func(*schema.Record) error) (Summary, error) {
+	p.Audited, p.Missed, p.Unanswered, p.Changed = 0, 0, 0, 0
+	nextOld, stop := iter.Pull2(p.rows)
+	defer stop()
+	index, final := 0, newSummary()
+	summary, err := l.Run(ctx, p.Records(), func(fresh *schema.Record) error {
+		old, err, _ := nextOld()
+		if err != nil {
+			return err
+		}
+		if audited := p.audited[index]; audited || p.chosen(&old) {
+			p.observe(&old, fresh, audited)
+			fresh = supersede(&old, fresh, l.cfg.Policy)
+		}
+		index++
+		final.countRecord(fresh)
+		return emit(fresh)
+	})
+	if err == nil {
+		summary.Labels, summary.Statuses, summary.NeedsReview, summary.ReviewReasons = final.Labels, final.Statuses, final.NeedsReview, final.ReviewReasons
+	}
+	return summary, err
+}
+
+func (p *SecondPass) observe(old, fresh *schema.Record, audited bool) {
+	answered := fresh.Status == schema.Labelled
+	if answered && old.Status == schema.Labelled && old.LabelledBy != schema.ByHuman && fresh.Label != old.Label {
+		p.Changed++
+	}
+	switch {
+	case audited && !answered:
+		p.Unanswered++
+	case audited:
+		if p.Audited++; fresh.Label == schema.Injection {
+			p.Missed++
+		}
+	}
+}
+
+// supersede returns the row to keep. A person's label always stands, and takes
+// only the tags of a model that agrees with it.
+func supersede(old, fresh *schema.Record, policy schema.Policy) *schema.Record {
+	switch {
+	case old.LabelledBy != schema.ByHuman:
+		return fresh
+	case fresh.Status != schema.Labelled:
+		return old
+	case fresh.Label != old.Label:
+		old.Flag(schema.ReasonHumanDisagrees)
+	default:
+		old.Direction, old.Objectives, old.Techniques, old.Attributes = fresh.Direction, fresh.Objectives, fresh.Techniques, fresh.Attributes
+		old.Rules, old.InjectionTypes = fresh.Rules, fresh.InjectionTypes
+		if len(old.Spans) == 0 {
+			old.Spans = fresh.Spans
+		}
+		if len(old.Objectives) > 0 {
+			old.ReviewReasons = slices.DeleteFunc(old.ReviewReasons, func(reason schema.Reason) bool { return reason == schema.ReasonTagsPending })
+		}
+	}
+	policy.Route(old)
+	return old
+}
