@@ -47,8 +47,11 @@ var selectableReasons = []schema.Reason{
 // ErrSelector is wrapped by the error for a word that selects no kind of row.
 var ErrSelector = errors.New("unknown kind of row")
 
-// DefaultAudit asks PlanSecondPass for a tenth of the carried 0s, up to 300.
+// DefaultAudit asks PlanSecondPass for a sample of AuditSize.
 const DefaultAudit = -1
+
+// AuditSize is a tenth of the carried 0s, up to 300.
+func AuditSize(zeros int) int { return min(300, (zeros+9)/10) }
 
 // PlanSecondPass ranges over rows to choose those of the kinds named in only
 // (needs_review, positive, negative, unlabelled, or a review reason), and a seeded
@@ -82,7 +85,7 @@ func PlanSecondPass(rows iter.Seq2[schema.Record, error], only []string, audit i
 	}
 	p.Zeros = len(zeros)
 	if audit == DefaultAudit {
-		audit = min(300, (p.Zeros+9)/10)
+		audit = AuditSize(p.Zeros)
 		if slices.Equal(only, []string{string(schema.ReasonTagsPending)}) {
 			audit = 0 // tagging is no claim about the 0s
 		}

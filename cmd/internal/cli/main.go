@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -36,6 +35,7 @@ func Main(root *cobra.Command) int {
 		return nil
 	}
 	rejectUnknownSubcommands(root)
+	groupFlags(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -76,12 +76,4 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 		os.Exit(int(ExitInterrupted))
 	}()
 	return ctx, func() { signal.Stop(signals); cancel() }
-}
-
-// WriteJSON prints a command's --json result.
-func WriteJSON[T any](w io.Writer, result T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
 }

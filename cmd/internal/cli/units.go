@@ -1,8 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
+	"strings"
+
+	"github.com/injectdetx/injectlabel/schema"
 )
 
 // Count writes a number with thousands separators.
@@ -52,4 +57,36 @@ func Rate(perSecond float64) string {
 		return fmt.Sprintf("%.1f/min", perSecond*60)
 	}
 	return Count(int(perSecond+0.5)) + "/s"
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=@%+,-]+$`)
+
+// ShellWord quotes a path, if need be, for a command that the user may paste.
+func ShellWord(path string) string {
+	if plainWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(schema.Printable(path), "'", `'\''`) + "'"
+}
+
+// A Share is a flag's value from 0 to 1, which may be written as a percentage.
+type Share float64
+
+func (s *Share) String() string { return strconv.FormatFloat(float64(*s), 'g', -1, 64) }
+
+// Type names the value in help.
+func (*Share) Type() string { return "SHARE" }
+
+// Set reads "0.05" or "5%".
+func (s *Share) Set(text string) error {
+	number, percent := strings.CutSuffix(text, "%")
+	value, err := strconv.ParseFloat(number, 64)
+	if percent {
+		value /= 100
+	}
+	if inRange := value >= 0 && value <= 1; err != nil || !inRange {
+		return errors.New("give a share from 0 to 1, or a percentage such as 5%")
+	}
+	*s = Share(value)
+	return nil
 }
