@@ -125,9 +125,15 @@ func (s *Service) ask(ctx context.Context, in schema.Record) (schema.Record, err
 		record schema.Record
 		err    error
 	}
+	select {
+	case s.askSlots <- struct{}{}:
+	case <-ctx.Done():
+		return schema.Record{}, ctx.Err()
+	}
 	answered := make(chan answer, 1)
 	s.asking.Go(func() {
 		defer func() {
+			<-s.askSlots
 			if failure := recover(); failure != nil {
 				answered <- answer{err: fmt.Errorf("the reviewer crashed: %v", failure)}
 			}

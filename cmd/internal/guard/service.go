@@ -63,6 +63,8 @@ type Service struct {
 	quota         *quota
 	reviewed      atomic.Pointer[reviewed]
 
+	// askSlots bounds the calls of the labeller, also those that run on past their deadline.
+	askSlots  chan struct{}
 	modelDown atomic.Bool
 	// warned holds when each topic was last logged.
 	warned         sync.Map
@@ -84,6 +86,7 @@ func Open(ctx context.Context, cfg Config) (*Service, error) {
 	if err := s.restore(ctx, meta); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
+	s.askSlots = make(chan struct{}, 2*s.MaxInFlight) // a request has two parts at most
 	s.metrics = newMetrics(s.queue.len)
 	s.paths = s.endpoints()
 
