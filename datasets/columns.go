@@ -52,5 +52,8 @@ func FileValues(r *schema.Record) []json.RawMessage {
 	for i := range fields {
 		values = append(values, fields[i].appendJSON(nil, r))
 	}
-	return append(values, r.Source...)
+	for _, value := range r.Source {
+		values = append(values, cell.Plain(value))
+	}
+	return values
 }

@@ -62,10 +62,10 @@ func (l *layout) unusedContext() (notes []string) {
 		if l.bindings[name].roles != 0 {
 			continue
 		}
-		if role, ok := contextNames[plain(name)]; ok && l.columnOf[role] == "" {
-			notes = append(notes, fmt.Sprintf("%q looks like context, but the reviewer will not see it; to show it, add --map %s", name, shellWord(roleNames[role]+"="+name)))
-		} else if slices.Contains(textNames, plain(name)) && l.named[textRole] == "" {
+		if slices.Contains(textNames, plain(name)) && l.named[textRole] == "" {
 			notes = append(notes, fmt.Sprintf("%q is only carried along; to label it instead, add --text-column %s", name, shellWord(name)))
+		} else if role, ok := contextNames[plain(name)]; ok && l.columnOf[role] == "" {
+			notes = append(notes, fmt.Sprintf("%q looks like context, but the reviewer will not see it; to show it, add --map %s", name, shellWord(roleNames[role]+"="+name)))
 		}
 	}
 	return notes

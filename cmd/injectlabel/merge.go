@@ -40,9 +40,9 @@ Exit codes: 0 done; 1 failed; 2 usage; 3 written, but some rows have no label.`,
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Merged %d rows of %d shards into %s.\n", merged.Rows, merged.Shards, output)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Merged %s of %s into %s.\n", cli.Plural(merged.Rows, "row"), cli.Plural(merged.Shards, "shard"), output)
 			if float64(merged.Unlabelled) > tolerated*float64(merged.Rows) {
-				return cli.ExitUnlabelled.Errorf("%d of them have no label; see them with: injectlabel show %s --label none", merged.Unlabelled, output)
+				return cli.ExitUnlabelled.Errorf("no label for %s; see which with: injectlabel show %s --label none", cli.Plural(merged.Unlabelled, "row"), output)
 			}
 			return nil
 		},

@@ -19,6 +19,17 @@ const (
 	negativeInfinity = `"-\u0049nfinity"`
 )
 
+// Plain spells those numbers without the escape, for people to read.
+func Plain(v []byte) []byte {
+	if !bytes.Contains(v, []byte(`\u004`)) {
+		return v
+	}
+	for _, odd := range []string{nan, infinity, negativeInfinity} {
+		v = bytes.ReplaceAll(v, []byte(odd), AppendString(nil, Text([]byte(odd))))
+	}
+	return v
+}
+
 // IsNull reports whether v is missing or null.
 func IsNull(v []byte) bool { return len(v) == 0 || v[0] == 'n' }
 

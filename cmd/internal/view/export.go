@@ -1,0 +1,138 @@
+package view
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/injectdetx/injectlabel/datasets"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// JSONLines writes rows under the labels file's column names, with every value exact.
+func JSONLines(w io.Writer, source []schema.Column, rows iter.Seq2[schema.Record, error]) error {
+	var keys [][]byte
+	for _, column := range datasets.FileColumns(source) {
+		key, _ := json.Marshal(column.Name) // a string cannot fail
+		keys = append(keys, append(escapeInvisible(nil, key), ':'))
+	}
+	return writeLines(w, nil, rows, func(line []byte, values []json.RawMessage) []byte {
+		separator := byte('{')
+		for i, value := range values {
+			if value == nil {
+				value = json.RawMessage("null")
+			}
+			line, separator = escapeInvisible(append(append(line, separator), keys[i]...), value), ','
+		}
+		return append(line, '}')
+	})
+}
+
+func writeLines(w io.Writer, header []byte, rows iter.Seq2[schema.Record, error], format func([]byte, []json.RawMessage) []byte) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, _ = out.Write(header) // its error sticks, and comes out below
+	var line []byte
+	for r, err := range rows {
+		if err != nil {
+			return err
+		}
+		line = append(format(line[:0], datasets.FileValues(&r)), '\n')
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// escapeInvisible appends JSON with the characters escaped that JSON allows raw but a terminal obeys or hides.
+func escapeInvisible(dst, value []byte) []byte {
+	done := 0
+	for at := 0; at < len(value); {
+		if value[at] < unicode.MaxASCII {
+			at++
+			continue
+		}
+		r, size := utf8.DecodeRune(value[at:])
+		if unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+			dst, done = append(dst, value[done:at]...), at+size
+			for _, unit := range utf16.AppendRune(nil, r) {
+				dst = fmt.Appendf(dst, `\u%04x`, unit)
+			}
+		}
+		at += size
+	}
+	return append(dst, value[done:]...)
+}
+
+// CSV writes rows under the labels file's column names, with lists as JSON.
+// It returns how many cells it changed to keep a spreadsheet or terminal from obeying them.
+func CSV(w io.Writer, source []schema.Column, rows iter.Seq2[schema.Record, error]) (changed int, err error) {
+	appendText := func(line []byte, text string) []byte {
+		safe := defuse(text)
+		if safe != text {
+			changed++
+		}
+		// Always quoted, since a spreadsheet may split on other separators than the comma.
+		return append(append(append(line, '"'), strings.ReplaceAll(safe, `"`, `""`)...), '"')
+	}
+	var header []byte
+	for _, column := range datasets.FileColumns(source) {
+		if strings.ContainsFunc(column.Name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			header = append(appendText(header, column.Name), ',')
+		} else {
+			header = append(append(header, column.Name...), ',')
+		}
+	}
+	header[len(header)-1] = '\n'
+	err = writeLines(w, header, rows, func(line []byte, values []json.RawMessage) []byte {
+		for _, value := range values {
+			switch {
+			case value == nil:
+			case value[0] == '"':
+				line = appendText(line, Text(value))
+			case value[0] == '[' || value[0] == '{':
+				line = appendText(line, string(escapeInvisible(nil, value)))
+			default:
+				line = append(line, value...)
+			}
+			line = append(line, ',')
+		}
+		return line[:len(line)-1]
+	})
+	return changed, err
+}
+
+// Text returns a JSON string's content, and any other value as it is.
+func Text(value json.RawMessage) string {
+	var text string
+	if !bytes.HasPrefix(value, []byte(`"`)) || json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+// defuse puts an apostrophe before what a spreadsheet would run as a formula, and
+// spells out control codes other than tabs and line ends.
+func defuse(text string) string {
+	var safe strings.Builder
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text))
+	if strings.ContainsRune("=+-@＝＋－＠", first) || strings.HasPrefix(text, "\t") || strings.HasPrefix(text, "\r") {
+		safe.WriteByte('\'')
+	}
+	for at, r := range text {
+		reorders := '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+		if reorders || unicode.IsControl(r) && r != '\t' && r != '\n' && !strings.HasPrefix(text[at:], "\r\n") {
+			safe.WriteString(schema.Printable(string(r)))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
