@@ -1,0 +1,157 @@
+package review
+
+import (
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/injectdetx/injectlabel/evals/review/internal/ledger"
+)
+
+// Images are allowed from the page's own server only, for its icon. Trusted
+// Types make it an error for any script to turn a string into markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+const largestRequest = 1 << 20
+
+// ServeHTTP serves the page to those who have a link.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+	switch {
+	case !s.knowsHost(r):
+		http.Error(w, "This server does not go by that name. Its owner can allow one with --allow-host.", http.StatusForbidden)
+	case !s.sameOrigin(r):
+		http.Error(w, "Requests from other sites are refused.", http.StatusForbidden)
+	default:
+		s.handler.ServeHTTP(w, r)
+	}
+}
+
+// knowsHost keeps out a site that has pointed its own name at this machine.
+// The port is free, so that a tunnel works.
+func (s *Server) knowsHost(r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	if strings.EqualFold(host, "localhost") || s.allowed(host) {
+		return true
+	}
+	ip, err := netip.ParseAddr(host)
+	if err != nil {
+		return false
+	}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return ip.IsLoopback() || local != nil && local.AddrPort().Addr().Unmap() == ip
+}
+
+func (s *Server) allowed(host string) bool {
+	return slices.ContainsFunc(s.options.Hosts, func(name string) bool {
+		return host != "" && strings.EqualFold((&url.URL{Host: name}).Hostname(), host)
+	})
+}
+
+func (s *Server) sameOrigin(r *http.Request) bool {
+	if r.Header.Get("Origin") == "" {
+		// A link in a chat is opened from another site, but no move is.
+		site := r.Header.Get("Sec-Fetch-Site")
+		return r.Method == http.MethodGet || site == "" || site == "same-origin"
+	}
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	// A proxy may rewrite Host, but leaves the origin at its public name.
+	return err == nil && (strings.EqualFold(origin.Host, r.Host) || s.allowed(origin.Hostname()) && r.Header.Get("Sec-Fetch-Site") == "same-origin")
+}
+
+func (s *Server) routes() http.Handler {
+	static, _ := fs.Sub(web, "web") // the name is valid
+	mux := http.NewServeMux()
+	mux.Handle("GET /static/{file}", http.FileServerFS(static))
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, needLink, http.StatusUnauthorized) })
+	mux.Handle("GET /r/{secret}/{$}", s.as(anyone, func(w http.ResponseWriter, _ *http.Request, _ *ledger.Reviewer) error {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write(s.page) // a browser that left needs no answer
+		return nil
+	}))
+	mux.Handle("GET /r/{secret}/api/view", s.as(anyone, s.serveView))
+	mux.Handle("POST /r/{secret}/api/decide", s.as(anyone, s.serveMove(s.decide)))
+	mux.Handle("POST /r/{secret}/api/finish", s.as(anyone, s.serveMove(s.finish)))
+	mux.Handle("POST /r/{secret}/api/undo", s.as(anyone, s.serveMove(s.undo)))
+	mux.Handle("POST /r/{secret}/api/skip", s.as(anyone, s.serveMove(s.skip)))
+	mux.Handle("GET /r/{secret}/api/overview", s.as(ownerOnly, s.serveOverview))
+	mux.Handle("POST /r/{secret}/api/grant", s.as(ownerOnly, s.serveOrder(s.grant)))
+	mux.Handle("POST /r/{secret}/api/withdraw", s.as(ownerOnly, s.serveOrder(s.withdraw)))
+	mux.Handle("POST /r/{secret}/api/invite", s.as(ownerOnly, s.serveOrder(s.invite)))
+	return mux
+}
+
+const needLink = "This page needs your own secret link. injectlabel review serve prints the links when it starts."
+
+type access int
+
+const (
+	anyone access = iota
+	ownerOnly
+)
+
+// An action answers a request from a known person, or returns why it cannot.
+type action func(http.ResponseWriter, *http.Request, *ledger.Reviewer) error
+
+func (s *Server) as(who access, act action) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		person := s.holderOf(r.PathValue("secret"))
+		if person == nil {
+			http.Error(w, needLink, http.StatusUnauthorized)
+			return
+		}
+		if who == ownerOnly && person.Name != ledger.Owner {
+			http.Error(w, "Only the owner can do that.", http.StatusForbidden)
+			return
+		}
+		err := act(w, r, person)
+		if refusal, ok := errors.AsType[ledger.Refusal](err); ok {
+			http.Error(w, "Not done: "+string(refusal)+".", http.StatusBadRequest)
+		} else if err != nil {
+			http.Error(w, "The server failed: "+err.Error(), http.StatusInternalServerError)
+		}
+	})
+}
+
+func (s *Server) holderOf(secret string) *ledger.Reviewer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.ledger.Reviewers {
+		if subtle.ConstantTimeCompare([]byte(r.Secret), []byte(secret)) == 1 {
+			return r
+		}
+	}
+	return nil
+}
+
+func readJSON[T any](w http.ResponseWriter, r *http.Request) (T, error) {
+	var body T
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, largestRequest)).Decode(&body); err != nil {
+		return body, ledger.Refusal("the request is not the JSON expected: " + err.Error())
+	}
+	return body, nil
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, answer T) error {
+	body, err := json.Marshal(answer)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a browser that left needs no answer
+	return nil
+}

@@ -1,0 +1,71 @@
+// The server's routes and the shapes of its answers.
+
+import { toast } from "./dom.js";
+
+/**
+ * @typedef {"1" | "0" | "U"} Label
+ * @typedef {"sample" | "queue" | "conflicts"} Track
+ * @typedef {"ungated" | "first_batch" | "passed" | "failed"} Standing
+ * @typedef {{start: number, end: number}} Stretch
+ * @typedef {{plants: number, caught: number, honest: number, disputed: number}} Score
+ * @typedef {{reviewer: string, label: Label, reason: string}} Vote
+ */
+
+/**
+ * @typedef {object} Item
+ * @property {string} key
+ * @property {string} channel
+ * @property {string} text
+ * @property {string} [system_prompt]
+ * @property {string} [user_task]
+ * @property {{role: string, content: string}[]} [turns]
+ * @property {string} [tool_definitions]
+ * @property {{kind: string, text: string}[]} [decodings]
+ * @property {Label} [suggested]
+ * @property {{id: string, reasons: string[], confidence?: number, note?: string}} [queued]
+ * @property {Vote[]} [votes]
+ */
+
+/**
+ * @typedef {object} View
+ * @property {string} reviewer
+ * @property {boolean} owner
+ * @property {number} turn
+ * @property {Track} track
+ * @property {{track: Track, left: number}[]} tracks
+ * @property {Standing} standing
+ * @property {number} done
+ * @property {number} total
+ * @property {boolean} can_undo
+ * @property {Score} [gate] the score of a first batch that has just ended
+ * @property {Item} [item]
+ * @property {{label: Label, highlight: Stretch[] | null}} [draft] offsets are code points
+ */
+
+/** The server understood and said no. */
+export class Refusal extends Error {}
+
+/**
+ * Calls a route, and keeps trying while the server is away. Resending a move is
+ * safe: it names its turn, and a move whose turn has passed only returns the view.
+ * @template Answer
+ * @param {string} route
+ * @param {object} [body] makes the call a POST
+ * @returns {Promise<{answer: Answer, stale: boolean}>}
+ */
+export async function call(route, body) {
+  const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  for (let attempt = 0; ; attempt++) {
+    try {
+      const response = await fetch(`api/${route}`, request);
+      const text = await response.text();
+      if (attempt > 0) toast("");
+      if (!response.ok && response.status !== 409) throw new Refusal(text);
+      return { answer: JSON.parse(text), stale: response.status === 409 && attempt === 0 };
+    } catch (error) {
+      if (error instanceof Refusal) throw error;
+      toast("The server is not answering. Nothing is lost: trying again…");
+      await new Promise((resume) => setTimeout(resume, 1000));
+    }
+  }
+}
