@@ -45,7 +45,11 @@ func (s *Service) check(ctx context.Context, p part) check {
 		}
 		hold(r, schema.ReasonInconsistent)
 	case r.Label != schema.Injection:
-	case s.HighRisk && r.LabelledBy != schema.ByHuman && !people.confirms(r.Spans):
+	case r.LabelledBy == schema.ByHuman:
+		if r.Action == schema.Escalate { // a person has already seen it
+			r.Action = schema.Block
+		}
+	case s.HighRisk && !people.confirms(r.Spans):
 		hold(r, reasonNovelPattern)
 	case r.Action == schema.Escalate && !r.NeedsReview:
 		hold(r, reasonActionPolicy)

@@ -94,6 +94,15 @@ func TestHighRiskModeHoldsAPatternUntilAPersonConfirmsIt(t *testing.T) {
 	expect(variant, routeHold)
 }
 
+func TestAPersonIsNotAskedTwice(t *testing.T) {
+	r := start(t, spotter, func(_ *Config, p *schema.Policy) { p.OnHigh = schema.Escalate })
+	r.decide(page(poisoned))
+	r.review(schema.Injection, schema.ByHuman)
+	if d := r.decide(page(poisoned)); d.Route != routeBlock || d.NeedsReview || r.endpoint.Calls() != 1 {
+		t.Errorf("got %+v after %d calls", d, r.endpoint.Calls())
+	}
+}
+
 func TestFingerprints(t *testing.T) {
 	for _, tt := range []struct {
 		a, b string
