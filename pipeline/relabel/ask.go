@@ -1,0 +1,128 @@
+package relabel
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/injectdetx/injectlabel/pipeline/relabel/internal/audit"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// ask has count rows judged afresh.
+func (j *Job) ask(ctx context.Context, stage string, repeat, count int, rows Rows, each func(i int, answer *schema.Record) error) error {
+	if count == 0 {
+		return nil
+	}
+	if j.options.Progress != nil {
+		j.options.Progress(stage, count)
+	}
+	answered := 0
+	calls, err := j.reviewer.Ask(ctx, repeat, unlabelled(rows), func(answer *schema.Record) error {
+		if answered++; answered > count {
+			return nil
+		}
+		j.report.CostUSD = addCosts(j.report.CostUSD, answer.CostUSD)
+		return each(answered-1, answer)
+	})
+	j.report.Calls += calls
+	if err == nil && answered != count {
+		err = fmt.Errorf("%d rows were answered where %d were asked; did an input change during the run?", answered, count)
+	}
+	return err
+}
+
+func unlabelled(rows Rows) Rows {
+	return func(yield func(schema.Record, error) bool) {
+		for r, err := range rows {
+			if !yield(r.Unlabelled(), err) {
+				return
+			}
+		}
+	}
+}
+
+// askOnce keeps the first answer for each of the old rows at indexes.
+func (j *Job) askOnce(ctx context.Context, stage string, indexes []int, seen func(i int, answer *schema.Record)) error {
+	return j.ask(ctx, stage, 0, len(indexes), j.old.Pick(indexes), func(i int, answer *schema.Record) (err error) {
+		j.report.Asked++
+		seen(i, answer)
+		row := &j.survey.rows[indexes[i]]
+		row.failed = answer.Status != schema.Labelled
+		row.answer, err = j.answers.put(*answer)
+		return err
+	})
+}
+
+// askOutright asks the rows that no sample decides on.
+func (j *Job) askOutright(ctx context.Context) error {
+	ignore := func(int, *schema.Record) {}
+	if err := j.askOnce(ctx, "asking again", j.survey.certain, ignore); err != nil {
+		return err
+	}
+	return j.askOnce(ctx, "pending rows", j.survey.pending, ignore)
+}
+
+// probe asks rows for the audit.
+func (j *Job) probe(ctx context.Context, stage string, indexes []int, confirm bool) ([]audit.Finding, error) {
+	findings := make([]audit.Finding, len(indexes))
+	var moved, movedRows []int
+	err := j.askOnce(ctx, stage, indexes, func(i int, answer *schema.Record) {
+		switch label := labelByte(answer); label {
+		case j.survey.rows[indexes[i]].label:
+		case 0:
+			findings[i] = audit.Finding{Stale: true, Positive: true}
+			j.report.Unanswered++
+		default:
+			findings[i] = audit.Finding{Moved: true, Stale: true, Positive: label == '1'}
+			moved, movedRows = append(moved, i), append(movedRows, indexes[i])
+		}
+	})
+	if err != nil || !confirm {
+		return findings, err
+	}
+	err = j.ask(ctx, "confirming", 1, len(moved), j.old.Pick(movedRows), func(i int, second *schema.Record) error {
+		return j.confirm(&j.survey.rows[movedRows[i]], &findings[moved[i]], second)
+	})
+	return findings, err
+}
+
+// confirm weighs a second ask of a row that moved. If it gives the old label,
+// that has two votes of three, and the move was noise.
+func (j *Job) confirm(row *facts, finding *audit.Finding, second *schema.Record) error {
+	first, err := j.answers.get(row.answer)
+	if err != nil {
+		return err
+	}
+	j.report.SecondAsks++
+	kept, other := first, *second
+	switch labelByte(second) {
+	case row.label:
+		kept, other, finding.Stale = other, kept, false
+		j.report.NotRepeated++
+	case labelByte(&first), 0:
+	default:
+		finding.Positive = finding.Positive || second.Label == schema.Injection
+		kept.Flag(schema.ReasonSplitVote)
+	}
+	addUsage(&kept, &other)
+	row.answer, err = j.answers.put(kept)
+	return err
+}
+
+func addUsage(to, from *schema.Record) {
+	to.Attempts += from.Attempts
+	to.InputTokens += from.InputTokens
+	to.CachedTokens += from.CachedTokens
+	to.OutputTokens += from.OutputTokens
+	to.CostUSD = addCosts(to.CostUSD, from.CostUSD)
+}
+
+func addCosts(a, b *float64) *float64 {
+	switch {
+	case b == nil:
+		return a
+	case a == nil:
+		return new(*b)
+	}
+	return new(*a + *b)
+}

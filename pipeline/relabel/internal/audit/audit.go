@@ -1,0 +1,214 @@
+// Package audit chooses which rows to ask again, and bounds the stale labels
+// among the rest. It knows rows only by number and trait.
+//
+// Exploring and widening are heuristics that decide the cost alone. The bounds
+// come from rounds: each draws a uniform sample of the rows not yet asked, of a
+// size fixed beforehand, and spends its own part of the 5% error rate. All
+// rounds' bounds thus hold together at 95%, whichever round is the last.
+package audit
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+)
+
+// A Finding is what asking a row again showed.
+type Finding struct {
+	// Moved says that the first ask gave another label.
+	Moved bool
+	// Stale says that no ask upheld the old label; a failed ask upholds nothing.
+	Stale bool
+	// Positive says that the row may be a new 1.
+	Positive bool
+}
+
+// Ask asks the rows, which ascend, and if confirm is set asks again for those that moved.
+type Ask func(stage string, rows []int, confirm bool) ([]Finding, error)
+
+// Limits are in rows.
+type Limits struct {
+	// Stale and StalePositives are the most that the bounds may be.
+	Stale, StalePositives int
+	// Budget is the most that may be asked.
+	Budget int
+}
+
+// A Round is one attempt to certify.
+type Round struct {
+	Alpha                          float64
+	Pool, Sample, Stale            int
+	PositiveSample, StalePositives int
+}
+
+// A Result says what is known of the rows that were not asked.
+type Result struct {
+	// Certified is false if the budget is too small. Needed then estimates
+	// how many more rows it would take.
+	Certified bool
+	Needed    int
+	// The 95% upper bounds on stale rows, on stale 1s, and on 0s that would now be 1.
+	Stale, StalePositives, HiddenPositives int
+	Rounds                                 []Round
+	Strata                                 []Stratum
+}
+
+// An Audit is one night's work on one pool of rows.
+type Audit struct {
+	all, positives goal
+	hidden         int
+	budget         int
+	rounds         []Round
+	random         *rand.Rand
+	ask            Ask
+	// Of the moves that were asked twice, so many were repeated.
+	moves, repeated int
+}
+
+const (
+	// hotRate is the share of stale rows at which a stratum is asked in full
+	// even if the tolerance would let it be.
+	hotRate = 0.1
+	// firmEvidence is the count of stale rows that gives their rate to within a tenth.
+	firmEvidence = 100
+)
+
+// New prepares an audit, which takes the cells over. The same seed and answers
+// lead to the same asks, so a stopped audit resumes from saved replies.
+func New(cells []*Cell, limits Limits, seed [32]byte) *Audit {
+	a := &Audit{budget: limits.Budget, random: rand.New(rand.NewChaCha8(seed))}
+	for _, cell := range cells {
+		a.random.Shuffle(len(cell.Rows), func(i, j int) { cell.Rows[i], cell.Rows[j] = cell.Rows[j], cell.Rows[i] })
+	}
+	a.hidden = gather(cells).Left
+	a.all = goal{cells, limits.Stale, a.hidden}
+	a.positives = goal{filter(cells, func(c *Cell) bool { return c.Positive }), limits.StalePositives, a.hidden}
+	return a
+}
+
+// Least is the size of the exploring and certifying samples if no label moves.
+func (a *Audit) Least() (explore, certify int) {
+	certify = a.plan(0).cost
+	left := a.all.left()
+	// Ten rows to the tolerated stale row's one would notice a breach; small files can spare less.
+	explore = min(10*left/(a.all.allowed+1), left/50, left-certify)
+	if certify <= a.budget {
+		explore = min(explore, (a.budget-certify)/2)
+	}
+	return explore, certify
+}
+
+// Run asks until both bounds are within their limits or the budget cannot get them there.
+func (a *Audit) Run(ask Ask) (Result, error) {
+	a.ask = ask
+	explore, _ := a.Least()
+	_, err := a.put("exploring", a.spread(explore), true)
+	for going := true; going && err == nil; {
+		going, err = a.step()
+	}
+	negatives := a.all.left() - a.positives.left()
+	return Result{
+		Certified: a.met(), Needed: a.plan(1).cost, Rounds: a.rounds, Strata: stratify(a.all.cells),
+		Stale: a.all.current(), StalePositives: a.positives.current(), HiddenPositives: min(a.hidden, negatives),
+	}, err
+}
+
+func (a *Audit) met() bool { return a.all.met() && a.positives.met() }
+
+// step asks at least one row, or reports that the audit is over.
+func (a *Audit) step() (going bool, err error) {
+	p := a.plan(1)
+	hot := slices.DeleteFunc(stratify(a.all.cells), func(s Stratum) bool { return s.rate < hotRate || s.Stale == 0 })
+	picks := a.widen(hot, max(0, a.budget-2*p.cost)) // leaves room for a second round
+	if len(picks) == 0 && (a.met() || a.luckiest().cost > a.budget) {
+		return false, nil
+	}
+	spare := a.budget - a.plan(0).cost
+	for _, r := range []route{p.all, p.positives} {
+		if len(picks) == 0 && spare > 0 {
+			picks = a.widen(r.strata, min(r.sweep, spare))
+		}
+	}
+	if len(picks) > 0 {
+		// A reviewer that has shown itself steady need not be asked twice while widening.
+		steady := a.moves >= 50 && 10*a.repeated >= 9*a.moves
+		_, err = a.put("widening", picks, !steady)
+		return true, err
+	}
+	// A large round is not staked on a rate that a small sample suggested.
+	if seen := gather(a.all.cells); seen.Stale > 0 && seen.Stale < firmEvidence && p.all.sample > 3*seen.Asked && seen.Asked < spare {
+		_, err = a.put("exploring", a.uniform(a.all.cells, seen.Asked), true)
+		return true, err
+	}
+	return a.certify(p)
+}
+
+func (a *Audit) certify(p plan) (going bool, err error) {
+	round := Round{Alpha: a.alpha(), Pool: a.all.left()}
+	positivePool := a.positives.left()
+	picks := a.uniform(a.all.cells, min(p.all.cost(), a.budget))
+	round.Sample = len(picks)
+	// Topping up depends on how many positives were drawn, not on their
+	// answers, so all of them together are a uniform sample of the positives.
+	picks = append(picks, a.uniform(a.positives.cells, min(p.positives.cost()-(positivePool-a.positives.left()), a.budget-len(picks)))...)
+	round.PositiveSample = positivePool - a.positives.left()
+	findings, err := a.put("certifying", picks, true)
+	if err != nil || len(picks) == 0 {
+		return false, err
+	}
+	hidden := 0
+	for i, finding := range findings {
+		if !finding.Stale {
+			continue
+		}
+		if i < round.Sample {
+			round.Stale++
+		}
+		if picks[i].cell.Positive {
+			round.StalePositives++
+		} else if finding.Positive {
+			hidden++
+		}
+	}
+	a.all.bound = min(a.all.bound, upperBound(round.Stale, round.Sample, round.Pool, round.Alpha))
+	a.hidden = min(a.hidden, upperBound(hidden, round.Sample, round.Pool, round.Alpha))
+	a.positives.bound = min(a.positives.bound, upperBound(round.StalePositives, round.PositiveSample, positivePool, round.Alpha))
+	a.rounds = append(a.rounds, round)
+	return true, nil
+}
+
+// put asks the picks in the file's order and returns the findings in theirs.
+func (a *Audit) put(stage string, picks []pick, confirm bool) ([]Finding, error) {
+	if len(picks) == 0 {
+		return nil, nil
+	}
+	order, rows := make([]int, len(picks)), make([]int, len(picks))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(picks[i].row, picks[j].row) })
+	for i, at := range order {
+		rows[i] = int(picks[at].row)
+	}
+	answers, err := a.ask(stage, rows, confirm)
+	if err != nil {
+		return nil, err
+	}
+	a.budget -= len(picks)
+	findings := make([]Finding, len(picks))
+	for i, finding := range answers {
+		findings[order[i]] = finding
+		cell := picks[order[i]].cell
+		cell.asked++
+		if finding.Stale {
+			cell.stale++
+		}
+		if confirm && finding.Moved {
+			a.moves++
+			if finding.Stale {
+				a.repeated++
+			}
+		}
+	}
+	return findings, nil
+}

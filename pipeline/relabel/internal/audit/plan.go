@@ -1,0 +1,79 @@
+package audit
+
+import "math"
+
+// A goal is a limit on the stale rows among some cells.
+type goal struct {
+	cells   []*Cell
+	allowed int
+	// bound is the best that any round has shown. Later asks only take rows
+	// out of the pool, so it stays true.
+	bound int
+}
+
+func (g *goal) left() int    { return gather(g.cells).Left }
+func (g *goal) current() int { return min(g.bound, g.left()) }
+func (g *goal) met() bool    { return g.current() <= g.allowed }
+
+// A route meets a goal: ask the sweep rows that are likeliest to be stale,
+// then certify the rest on a sample.
+type route struct {
+	strata        []Stratum
+	sweep, sample int
+}
+
+func (r route) cost() int { return r.sweep + r.sample }
+
+// cheapest finds the shortest route if rows are stale at scale times the rates seen.
+func (g *goal) cheapest(scale, alpha float64) route {
+	if g.met() {
+		return route{}
+	}
+	strata := stratify(g.cells)
+	pool, stale := g.left(), 0.0
+	for _, s := range strata {
+		stale += scale * s.rate * float64(s.Left)
+	}
+	direct := route{strata: strata, sample: sampleSize(pool, stale, g.allowed, alpha)}
+	best, swept := direct, 0
+	const cuts = 8
+	// Sweeping the last stratum teaches less than sampling it.
+	for _, s := range strata[:len(strata)-1] {
+		for cut := 1; cut <= cuts; cut++ {
+			part := s.Left * cut / cuts
+			remaining := max(0, stale-scale*s.rate*float64(part))
+			if r := (route{strata, swept + part, sampleSize(pool-swept-part, remaining, g.allowed, alpha)}); r.cost() < best.cost() {
+				best = r
+			}
+		}
+		swept, stale = swept+s.Left, stale-scale*s.rate*float64(s.Left)
+	}
+	// A small saving is within the error of the rates.
+	if best.cost()*20 > direct.cost()*19 {
+		return direct
+	}
+	return best
+}
+
+// A plan has a route for each goal.
+type plan struct {
+	all, positives route
+	cost           int
+}
+
+func (a *Audit) plan(scale float64) plan {
+	p := plan{all: a.all.cheapest(scale, a.alpha()), positives: a.positives.cheapest(scale, a.alpha())}
+	// The positives that fall into the general sample serve both goals.
+	shared := p.all.sample * a.positives.left() / max(1, a.all.left())
+	p.cost = min(a.all.left(), p.all.cost()+max(0, p.positives.cost()-shared))
+	return p
+}
+
+// luckiest is the plan if the stale rows seen overstate the rest by two
+// standard errors. If even it costs too much, going on would waste money.
+func (a *Audit) luckiest() plan {
+	return a.plan(max(0, 1-2/math.Sqrt(float64(gather(a.all.cells).Stale))))
+}
+
+// alpha is the next round's share of the 5% error rate: a half, a quarter, and so on.
+func (a *Audit) alpha() float64 { return 0.05 / math.Exp2(float64(len(a.rounds)+1)) }

@@ -1,0 +1,179 @@
+// Package relabel brings a labels file up to a revised guide by asking again
+// only where the revision can reach, and bounds the stale labels in the rest.
+//
+// Prepare reads the file and asks nothing. Job.Run then asks, and emits every
+// row. A job keeps some tens of bytes a row in memory, and its answers in a
+// temporary file.
+package relabel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/injectdetx/injectlabel/guide"
+	"github.com/injectdetx/injectlabel/pipeline/relabel/internal/audit"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// Rows is a stream of records that ends at the first error.
+type Rows = iter.Seq2[schema.Record, error]
+
+// Labels is a labels file that can be read again and again.
+type Labels interface {
+	Meta() schema.Meta
+	Records() Rows
+	// Pick yields the rows at the given indexes, which ascend.
+	Pick(indexes []int) Rows
+}
+
+// A Reviewer labels rows under the new guide.
+type Reviewer interface {
+	// Meta is the footer of a file that the reviewer alone has labelled.
+	Meta() schema.Meta
+	// Ask emits one record for each row, in order, and counts the requests it
+	// sent. Repeat 1 must not reuse the reply of repeat 0.
+	Ask(ctx context.Context, repeat int, rows Rows, emit func(*schema.Record) error) (calls int, err error)
+}
+
+// The limits that apply where Options has 0.
+const (
+	DefaultTolerance         = 0.01
+	DefaultPositiveTolerance = 0.05
+	DefaultMaxShare          = 0.5
+)
+
+// Options say what to relabel to, and how surely.
+type Options struct {
+	Guide *guide.Guide
+	// The 95% bound on stale labels must come under Tolerance of the rows, and
+	// that on stale 1s under PositiveTolerance of the rows labelled 1.
+	Tolerance, PositiveTolerance float64
+	// MaxShare is the largest share of rows to ask again. Rows that never had
+	// an answer, and added ones, do not count.
+	MaxShare float64
+	// All asks every row again.
+	All bool
+	// Recertify audits even under an unchanged guide if the file's own bounds
+	// are not within the tolerances.
+	Recertify bool
+	// RetryFailed asks for refused and invalid rows even under an unchanged guide.
+	RetryFailed bool
+	// Seed varies the samples, which otherwise follow from the file and the guide.
+	Seed uint64
+	// Added holds new items. It is read twice. Those that the file has are skipped.
+	Added Rows
+	// Progress, if set, hears of each batch before it is asked.
+	Progress func(stage string, rows int)
+}
+
+// A Job is a relabelling that has been planned. It can be run once.
+type Job struct {
+	old     Labels
+	options Options
+	survey  *survey
+	audit   *audit.Audit
+	limits  audit.Limits
+	plan    Plan
+
+	reviewer Reviewer
+	answers  *spool
+	report   Report
+}
+
+// Prepare reads the old labels and any added items, and plans the work.
+func Prepare(ctx context.Context, old Labels, options Options) (*Job, error) {
+	options.Guide = cmp.Or(options.Guide, guide.Default())
+	options.Tolerance = cmp.Or(options.Tolerance, DefaultTolerance)
+	options.PositiveTolerance = cmp.Or(options.PositiveTolerance, DefaultPositiveTolerance)
+	options.MaxShare = cmp.Or(options.MaxShare, DefaultMaxShare)
+	for _, share := range []float64{options.Tolerance, options.PositiveTolerance, options.MaxShare} {
+		if valid := share > 0 && share <= 1; !valid {
+			return nil, fmt.Errorf("%g is not a share; give one above 0 and up to 1", share)
+		}
+	}
+	s, err := takeSurvey(ctx, old, options)
+	if err != nil {
+		return nil, err
+	}
+	j := &Job{old: old, options: options, survey: s}
+	j.limits = audit.Limits{
+		Stale:          under(options.Tolerance, len(s.rows)),
+		StalePositives: under(options.PositiveTolerance, s.positives),
+		Budget:         j.maxRows() - len(s.certain),
+	}
+	if c := s.standing; c != nil && options.Recertify && (c.Stale > j.limits.Stale || c.StalePositives > j.limits.StalePositives) {
+		s.standing = nil
+	}
+	if s.standing != nil {
+		s.cells = nil
+	}
+	j.audit = audit.New(s.cells, j.limits, s.seed)
+	j.plan = j.makePlan()
+	return j, nil
+}
+
+// under is the largest count that is less than a share of total, or else 0.
+func under(share float64, total int) int {
+	return max(0, int(math.Ceil(share*float64(total)-1e-9))-1)
+}
+
+func (j *Job) maxRows() int {
+	if j.options.All {
+		return len(j.survey.rows)
+	}
+	return int(j.options.MaxShare*float64(len(j.survey.rows)) + 1e-9)
+}
+
+// Run asks what must be asked, then emits the old rows in order and the added
+// ones after them. If it would pass MaxShare it emits nothing and returns a
+// *TooWideError, with the report so far.
+func (j *Job) Run(ctx context.Context, reviewer Reviewer, emit func(*schema.Record) error) (Report, error) {
+	j.reviewer = reviewer
+	j.report = j.blankReport()
+	if j.plan.TooWide {
+		return j.report, j.tooWide(j.plan.AskedAgain())
+	}
+	var err error
+	if j.answers, err = newSpool(); err != nil {
+		return j.report, err
+	}
+	defer j.answers.close()
+
+	// The audit goes first: it is what may find that the job is too wide.
+	result, err := j.audit.Run(func(stage string, rows []int, confirm bool) ([]audit.Finding, error) {
+		return j.probe(ctx, stage, rows, confirm)
+	})
+	j.report.describeAudit(result)
+	if err != nil {
+		return j.report, err
+	}
+	if !result.Certified {
+		return j.report, j.tooWide(j.report.Asked + len(j.survey.certain) + result.Needed)
+	}
+	if err := j.askOutright(ctx); err != nil {
+		return j.report, err
+	}
+	err = j.write(ctx, j.certify(result), emit)
+	return j.report, err
+}
+
+// A TooWideError says that a job would ask more rows than MaxShare allows.
+type TooWideError struct {
+	// Needed estimates the rows that it would ask, of Rows; Allowed is the limit.
+	Needed, Allowed, Rows int
+}
+
+func (e *TooWideError) Error() string {
+	return fmt.Sprintf("relabelling would ask about %d of %d rows again, and at most %d are allowed", e.Needed, e.Rows, e.Allowed)
+}
+
+// Resumable is true: saved replies serve a later run with a wider limit.
+func (e *TooWideError) Resumable() bool { return true }
+
+func (j *Job) tooWide(needed int) error {
+	rows := len(j.survey.rows)
+	return &TooWideError{Needed: min(rows, max(needed, j.maxRows()+1)), Allowed: j.maxRows(), Rows: rows}
+}
