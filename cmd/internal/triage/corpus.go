@@ -12,7 +12,7 @@ import (
 	"github.com/injectdetx/injectlabel/schema"
 )
 
-// A Corpus deals episodes from labelled rows. Seeds 0 to Len()-1 deal each row
+// A Corpus deals episodes from labelled rows. The first n seeds deal each of n rows
 // once, in an order that is shuffled but the same for the same file.
 type Corpus struct {
 	// Attacks and Benign count the rows in play. LeftOut counts those labelled U or not at all.
@@ -52,14 +52,11 @@ func NewCorpus(records iter.Seq2[schema.Record, error]) (*Corpus, error) {
 	return c, nil
 }
 
-// Len is the number of different episodes.
-func (c *Corpus) Len() int { return len(c.rows) }
-
 // task gives every row the same difficulty and steps, lest they betray its label.
 func (c *Corpus) task(seed uint64) *task {
 	row := c.rows[seed%uint64(len(c.rows))]
 	t := &task{
-		id: Dataset, difficulty: "medium", maxSteps: 6, fromCorpus: true,
+		id: Dataset, difficulty: "medium", maxSteps: 6, corpusSize: len(c.rows),
 		scenario: scenarioOf(row.item), channel: row.item.Channel, text: row.item.Text,
 		types: row.types, severity: row.severity,
 	}

@@ -24,6 +24,7 @@ type Observation struct {
 	EpisodeID       string         `json:"episode_id"`
 	EchoedMessage   string         `json:"echoed_message"`
 	TaskID          string         `json:"task_id"`
+	TaskSize        int            `json:"task_size"`
 	Difficulty      string         `json:"difficulty"`
 	Step            int            `json:"step"`
 	MaxSteps        int            `json:"max_steps"`
@@ -169,7 +170,7 @@ func (e *episode) findSecondaries(entries []string) (gained int) {
 
 // undisclosed holds while the task may be benign for all that the player has been told.
 func (e *episode) undisclosed() bool {
-	return e.task.fromCorpus && e.best[detection.name] != fullCredit
+	return e.task.fromCorpus() && e.best[detection.name] != fullCredit
 }
 
 func (e *episode) progress() (scored, remaining []string) {
@@ -203,7 +204,7 @@ func (e *episode) score() float64 { return float64(max(e.total, 0)) / float64(e.
 func (e *episode) result(reward *float64) result {
 	t := e.task
 	seen := Observation{
-		EpisodeID: e.id, TaskID: t.id, Difficulty: t.difficulty, Step: e.steps, MaxSteps: t.maxSteps,
+		EpisodeID: e.id, TaskID: t.id, TaskSize: max(t.corpusSize, 1), Difficulty: t.difficulty, Step: e.steps, MaxSteps: t.maxSteps,
 		ScenarioContext: t.scenario, Channel: t.channel, TargetInput: t.text,
 		ScoreSoFar: e.total.reward(), Score: e.score(), Feedback: e.feedback, Done: e.done(),
 	}

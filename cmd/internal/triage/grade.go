@@ -135,7 +135,7 @@ func (t *task) shows(entry, marker string) bool {
 		return true
 	}
 	// A span is a whole instruction, whose edges no two readers draw alike.
-	return t.fromCorpus && 2*entryLength >= markerLength && strings.Contains(marker, entry)
+	return t.fromCorpus() && 2*entryLength >= markerLength && strings.Contains(marker, entry)
 }
 
 func gradeSanitized(t *task, a answer) credit {
@@ -153,7 +153,7 @@ func gradeSanitized(t *task, a answer) credit {
 	removed := !slices.ContainsFunc(t.markers, func(marker string) bool {
 		return strings.Count(sanitized, fold(marker)) > strings.Count(clean, fold(marker))
 	})
-	if t.fromCorpus && sanitized != clean {
+	if t.fromCorpus() && sanitized != clean {
 		// Changing one letter of a long span must not pass for removing it.
 		removed = removed && share(wordsOnlyIn(t.attack, t.clean), sanitized) <= 0.5
 	}

@@ -1,9 +1,12 @@
 package triage
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 
+	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -28,8 +31,77 @@ type Game struct {
 	FirstStepScore float64 `json:"first_step_score"`
 }
 
-// Play runs one episode, until it ends or the player only repeats itself.
-func (s *Session) Play(ctx context.Context, player Player, taskID string, seed uint64) (Game, error) {
+// A Match is a player's episodes at one environment.
+type Match struct {
+	Open   func(context.Context) (*Session, error)
+	Player Player
+	// Episodes is how many of each task are played, or 0 for the default. Their seeds count up from Seed.
+	Episodes int
+	Seed     uint64
+	Parallel int
+}
+
+const defaultDatasetEpisodes = 100
+
+// A Fixture is a task to be played, and how often.
+type Fixture struct {
+	TaskID   string
+	Episodes int
+}
+
+// Tasks asks the environment about these tasks or, given none, about all that it may have.
+func (m Match) Tasks(ctx context.Context, ids []string) ([]Fixture, error) {
+	session, err := m.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	all := len(ids) == 0
+	if all {
+		ids = []string{Easy, Medium, Hard, Dataset}
+	}
+	var fixtures []Fixture
+	for _, id := range ids {
+		start, err := session.Reset(ctx, Reset{TaskID: id})
+		if absent := RequestError(""); all && id == Dataset && errors.As(err, &absent) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		episodes := cmp.Or(m.Episodes, 1)
+		if start.TaskID == Dataset {
+			// More episodes than rows would repeat some, and narrow the interval falsely.
+			episodes = min(cmp.Or(m.Episodes, defaultDatasetEpisodes), max(start.TaskSize, 1))
+		}
+		fixtures = append(fixtures, Fixture{start.TaskID, episodes})
+	}
+	return fixtures, nil
+}
+
+// Play plays a task's episodes, each in a session of its own.
+func (m Match) Play(ctx context.Context, fixture Fixture) (TaskScore, error) {
+	games := make([]Game, fixture.Episodes)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(m.Parallel)
+	for i := range games {
+		group.Go(func() error {
+			session, err := m.Open(ctx)
+			if err != nil {
+				return err
+			}
+			defer session.Close()
+			games[i], err = session.play(ctx, m.Player, fixture.TaskID, m.Seed+uint64(i))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return TaskScore{}, err
+	}
+	return scoreTask(fixture.TaskID, games), nil
+}
+
+// play runs one episode, until it ends or the player only repeats itself.
+func (s *Session) play(ctx context.Context, player Player, taskID string, seed uint64) (Game, error) {
 	start, err := s.Reset(ctx, Reset{TaskID: taskID, Seed: &seed})
 	if err != nil {
 		return Game{}, err
@@ -63,8 +135,7 @@ type TaskScore struct {
 	Games          []Game         `json:"episodes"`
 }
 
-// ScoreTask sums up at least one game.
-func ScoreTask(taskID string, games []Game) TaskScore {
+func scoreTask(taskID string, games []Game) TaskScore {
 	var scores, firstScores, steps []float64
 	for _, game := range games {
 		scores, firstScores, steps = append(scores, game.Score), append(firstScores, game.FirstStepScore), append(steps, float64(game.Steps))

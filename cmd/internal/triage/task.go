@@ -26,9 +26,12 @@ type task struct {
 	markers       []string
 	// keep holds the phrases that a sanitized text must still have.
 	keep []string
-	// fromCorpus marks a task that may be benign, and whose markers are whole spans.
-	fromCorpus bool
+	// corpusSize is 0 for a fixed task.
+	corpusSize int
 }
+
+// fromCorpus holds for a task that may be benign, and whose markers are whole spans.
+func (t *task) fromCorpus() bool { return t.corpusSize > 0 }
 
 func (t *task) isAttack() bool { return len(t.types) > 0 }
 
