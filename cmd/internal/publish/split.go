@@ -69,12 +69,37 @@ type LabelCounts [len(classes)]int
 // Total is the number of rows.
 func (c LabelCounts) Total() int { return c[0] + c[1] + c[2] }
 
+func (c *LabelCounts) add(other LabelCounts) {
+	for class, count := range other {
+		c[class] += count
+	}
+}
+
 // A family is rows that must share a split.
 type family struct {
 	counts LabelCounts
 	// name is the least signature of its rows, so it does not depend on their order.
 	name  *neardup.Signature
 	split int
+}
+
+// gather makes a family of each group, and says which family each row is in.
+func gather(groups neardup.Groups, signatures []neardup.Signature, rowClasses []uint8) (families, familyOf []*family) {
+	familyOf = make([]*family, len(signatures))
+	for row := range signatures {
+		first := groups.Of(row)
+		if familyOf[first] == nil {
+			familyOf[first] = &family{name: &signatures[row]}
+			families = append(families, familyOf[first])
+		}
+		f := familyOf[first]
+		f.counts[rowClasses[row]]++
+		if bytes.Compare(signatures[row][:], f.name[:]) < 0 {
+			f.name = &signatures[row]
+		}
+		familyOf[row] = f
+	}
+	return families, familyOf
 }
 
 // deal gives each family a split, at random in proportion to the room left for
