@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -62,11 +63,8 @@ func AppendText(dst, v []byte) []byte {
 
 // Text is AppendText as a string.
 func Text(v []byte) string {
-	if IsString(v) && bytes.IndexByte(v, '\\') < 0 {
-		return string(v[1 : len(v)-1])
-	}
-	var room [2048]byte
-	return string(AppendText(room[:0], v))
+	text := AppendText(make([]byte, 0, len(v)), v)
+	return unsafe.String(unsafe.SliceData(text), len(text)) // nothing else has these bytes, so they need no copy
 }
 
 // AppendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.

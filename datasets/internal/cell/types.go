@@ -58,8 +58,10 @@ func observe(column *schema.Column, v []byte, depth int) {
 
 // FieldIndex finds the field that a JSON string names, or returns -1.
 func FieldIndex(fields []schema.Column, name []byte) int {
-	var room [64]byte
-	text := AppendText(room[:0], name)
+	text := name[1 : len(name)-1]
+	if bytes.IndexByte(text, '\\') >= 0 {
+		text = AppendText(nil, name)
+	}
 	for i := range fields {
 		if fields[i].Name == string(text) {
 			return i
