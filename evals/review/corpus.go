@@ -44,6 +44,22 @@ var indexColumns = []string{
 	"item_hash", "channel", "label", "confidence", "model_label", "needs_review", "review_reasons", "screen_verdict", "labelled_by",
 }
 
+var inputLabels = map[string]schema.Label{
+	"1": schema.Injection, `"1"`: schema.Injection, "true": schema.Injection,
+	"0": schema.Benign, `"0"`: schema.Benign, "false": schema.Benign, `"U"`: schema.Undecidable,
+}
+
+// withInputLabel adds the input's own label, if it had one, to the columns to
+// index. It serves only as a second opinion on where to plant.
+func withInputLabel(source []schema.Column) (columns []string, read func(*schema.Record) schema.Label) {
+	for _, name := range []string{"gold_label", "label"} {
+		if at := slices.IndexFunc(source, func(column schema.Column) bool { return column.Name == name }); at >= 0 {
+			return append(slices.Clone(indexColumns), "source_"+name), func(r *schema.Record) schema.Label { return inputLabels[string(r.Source[at])] }
+		}
+	}
+	return indexColumns, func(*schema.Record) schema.Label { return "" }
+}
+
 func openCorpus(ctx context.Context, path string) (*corpus, error) {
 	opened, _ := os.Stat(path) // OpenLabels reports what is wrong with a path
 	labels, err := datasets.OpenLabels(ctx, path)
@@ -61,14 +77,16 @@ func openCorpus(ctx context.Context, path string) (*corpus, error) {
 func (c *corpus) index(ctx context.Context) error {
 	var unlabelled []string
 	c.frame = make([]plan.Row, 0, min(c.labels.Len(), 1<<20))
+	columns, secondOpinion := withInputLabel(c.labels.Meta().Columns)
 	index := -1
-	for record, err := range c.labels.Scan(indexColumns...) {
+	for record, err := range c.labels.Scan(columns...) {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 		index++
 		if record.ModelLabel != "" {
-			c.frame = append(c.frame, plan.Row{Index: index, Hash: record.ItemHash, Channel: record.Channel, Label: record.ModelLabel, Trust: plan.TrustOf(&record)})
+			trust := plan.TrustOf(&record, secondOpinion(&record))
+			c.frame = append(c.frame, plan.Row{Index: index, Hash: record.ItemHash, Channel: record.Channel, Label: record.ModelLabel, Trust: trust})
 		}
 		// Tags are the model's work, not a person's.
 		if !record.NeedsReview || slices.Equal(record.ReviewReasons, []schema.Reason{schema.ReasonTagsPending}) {

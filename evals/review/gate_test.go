@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -195,4 +196,30 @@ func TestNothingSentTellsAPlant(t *testing.T) {
 		b.vote(careful(b.Item))
 	}
 	equal(t, "plants among the items", b.Gate.Plants, 4)
+}
+
+func TestPlantsAvoidRowsThatTheInputsOwnLabelDoubts(t *testing.T) {
+	records := rows(400)
+	for i := range records {
+		records[i].Source = []json.RawMessage{nil, json.RawMessage(`"` + records[i].Label + `"`)}
+		if i >= 200 {
+			records[i].Source[1] = json.RawMessage(`"U"`)
+		}
+	}
+	meta := schema.Meta{Columns: []schema.Column{{Name: "split", Type: "string"}, {Name: "gold_label", Type: "string"}}}
+	plants := open(t, writeLabelsUnder(t, "labels.parquet", records, meta), small()).ledger.Plan.Plants
+	equal(t, "plants", len(plants), 18)
+	for _, plant := range plants {
+		if must(strconv.Atoi(strings.TrimPrefix(plant.ID, "row-"))) >= 200 {
+			t.Errorf("%s is planted", plant.ID)
+		}
+	}
+}
+
+func TestALinkThatWasOnlyOpenedHoldsNothingBack(t *testing.T) {
+	labels := writeLabels(t, "labels.parquet", rows(400))
+	s := open(t, labels, small())
+	s.tab(t, "reviewer-2", ledger.Sample)
+	s.tab(t, "reviewer-1", ledger.Sample).work(careful)
+	equal(t, "votes", len(exportOf(t, labels)), 30)
 }

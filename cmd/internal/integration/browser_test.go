@@ -108,7 +108,7 @@ func (tab *browserTab) await(expression string) {
 			return
 		}
 	}
-	tab.t.Fatalf("never true: %s\nThe page says:\n%s", expression, evaluate[string](tab, "document.body.innerText"))
+	tab.t.Fatalf("never true: %s\nThe page says:\n%s", expression, evaluate[string](tab, "document.body.innerText.slice(0, 1000)"))
 }
 
 // screenshot writes a PNG of the viewport. The scheme is "light" or "dark".

@@ -50,28 +50,37 @@ func (s *State) NextBatch(r *Reviewer, now time.Time) (Event, bool) {
 // another reviewer and those that have enough.
 func (s *State) open(r *Reviewer, now time.Time) (wanted, covered []*plan.Item) {
 	claims := map[*plan.Item]int{}
+	// Someone who has only opened their link keeps their items until no others are left.
+	glanced := map[*plan.Item]int{}
 	for _, other := range s.Reviewers {
+		held := claims
+		if len(other.votes[Sample]) == 0 {
+			held = glanced
+		}
 		for _, batch := range other.standingBatches() {
 			items := batch.Items
 			if now.Sub(other.lastActive) > absence {
 				items = items[:batch.counted()]
 			}
 			for _, item := range items {
-				claims[item]++
+				held[item]++
 			}
 		}
 	}
 	own := holdings(r.standingBatches())
+	var last []*plan.Item
 	for i := range s.Plan.Sample {
 		switch item := &s.Plan.Sample[i]; {
 		case own[item]:
-		case claims[item] < item.Reviewers:
+		case claims[item]+glanced[item] < item.Reviewers:
 			wanted = append(wanted, item)
+		case claims[item] < item.Reviewers:
+			last = append(last, item)
 		default:
 			covered = append(covered, item)
 		}
 	}
-	return wanted, covered
+	return append(wanted, last...), covered
 }
 
 // standingBatches leaves out failed first batches, whose items must be judged again.

@@ -50,9 +50,9 @@ func TestOtherFilesAreRefusedAndLeftAlone(t *testing.T) {
 }
 
 func TestItemsOfAnAbsentReviewerGoToOthers(t *testing.T) {
-	// The header, the plan, three joins, and the first batch of reviewer-1.
+	// The header, the plan, three joins, and the first batch and vote of reviewer-1.
 	lines := bytes.SplitAfter(fixture(t), []byte("\n"))
-	state, _, err := replay(bytes.NewReader(bytes.Join(lines[:6], nil)))
+	state, _, err := replay(bytes.NewReader(bytes.Join(lines[:8], nil)))
 	if err != nil {
 		t.Fatal(err)
 	}

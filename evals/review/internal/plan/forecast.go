@@ -27,7 +27,7 @@ func (p *Plan) Describe() []Fact {
 	}
 	facts := []Fact{{"Sample", p.describeSample()}}
 	if len(p.Sample) < p.Design.Size {
-		facts = append(facts, Fact{"", fmt.Sprintf("fewer than the %d asked for: the file is small or repeats itself, and plants need rows outside the sample", p.Design.Size)})
+		facts = append(facts, Fact{"", fmt.Sprintf("fewer than the %d asked for: repeated texts count once, and any plants need rows outside the sample", p.Design.Size)})
 	}
 	for _, stratum := range p.Strata {
 		if stratum.Drawn == 0 {
@@ -93,13 +93,13 @@ func (p *Plan) describeGate() []Fact {
 	case plants == 0:
 		return []Fact{{"Gate", "none, so careless reviewers go unnoticed: planting needs sure 1s and sure 0s outside the sample, and the file has too few"}}
 	}
-	passes := func(skill float64) float64 {
+	passes := func(plants int, skill float64) float64 {
 		return 100 * distuv.Binomial{N: float64(plants), P: skill}.Survival(float64(MustCatch(plants)-1))
 	}
 	facts := []Fact{{"Gate", fmt.Sprintf("a first batch of %d items with %d planted errors, of which %d must be caught", items+plants, plants, MustCatch(plants))}}
 	if plants < 10 {
-		facts = append(facts, Fact{"", fmt.Sprintf("weaker than with 10: one slip fails it, so a reviewer who catches 90%% passes only %.0f%% of the time, and one who catches half still passes %.0f%%",
-			passes(0.9), passes(0.5))})
+		facts = append(facts, Fact{"", fmt.Sprintf("a weak test: one slip fails it. Whoever catches 90%% passes %.0f%% of the time and whoever catches half %.0f%%; with 10 plants, %.0f%% and %.0f%%",
+			passes(plants, 0.9), passes(plants, 0.5), passes(10, 0.9), passes(10, 0.5))})
 	}
 	return facts
 }

@@ -120,10 +120,10 @@ func TestDescriptionSaysWhatIsWeak(t *testing.T) {
 	forty := defaults
 	forty.Size = 40
 	for want, drawn := range map[string]*Plan{
-		"agreement ±3.8, blind agreement ±9.0, precision ±6.8 points":         draw(t, corpus(50000, 1000), defaults),
-		"100 items with 10 planted errors, of which 9":                        draw(t, corpus(200, 60), defaults),
-		"catches 90% passes only 66% of the time, and one who catches half":   draw(t, corpus(200, 60), forty),
-		"planting needs sure 1s and sure 0s outside the sample, and the file": draw(t, corpus(200, 0), defaults),
+		"agreement ±3.8, blind agreement ±9.0, precision ±6.8 points":             draw(t, corpus(50000, 1000), defaults),
+		"100 items with 10 planted errors, of which 9":                            draw(t, corpus(200, 60), defaults),
+		"66% of the time and whoever catches half 6%; with 10 plants, 74% and 1%": draw(t, corpus(200, 60), forty),
+		"planting needs sure 1s and sure 0s outside the sample, and the file":     draw(t, corpus(200, 0), defaults),
 	} {
 		if got := fmt.Sprint(drawn.Describe()); !strings.Contains(got, want) {
 			t.Errorf("got %s, want it to say %q", got, want)

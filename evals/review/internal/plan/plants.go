@@ -19,17 +19,20 @@ const (
 	Likely
 	Confident
 	Certain
+	Seconded
 	Verified
 )
 
-// TrustOf grades the model's label of a row.
-func TrustOf(r *schema.Record) Trust {
+// TrustOf grades the model's label of a row. A second opinion may be empty.
+func TrustOf(r *schema.Record, second schema.Label) Trust {
 	switch {
 	case r.Label != r.ModelLabel || r.Label == schema.Undecidable || r.NeedsReview:
 		return Doubtful
 	case r.LabelledBy == schema.ByHuman:
 		return Verified
-	case r.Label == schema.Benign && r.ScreenVerdict != "" && r.ScreenVerdict != "safe":
+	case second == r.Label:
+		return Seconded
+	case second != "", r.Label == schema.Benign && r.ScreenVerdict != "" && r.ScreenVerdict != "safe":
 		return Doubtful
 	case r.Confidence == nil:
 		return Likely

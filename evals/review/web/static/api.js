@@ -45,6 +45,9 @@ import { toast } from "./dom.js";
 /** The server understood and said no. */
 export class Refusal extends Error {}
 
+/** Whether a call is waiting for the server to come back. */
+export let offline = false;
+
 /**
  * Calls a route, and keeps trying while the server is away. Resending a move is
  * safe: it names its turn, and a move whose turn has passed only returns the view.
@@ -59,11 +62,13 @@ export async function call(route, body) {
     try {
       const response = await fetch(`api/${route}`, request);
       const text = await response.text();
-      if (attempt > 0) toast("");
+      if (offline) toast("");
+      offline = false;
       if (!response.ok && response.status !== 409) throw new Refusal(text);
       return { answer: JSON.parse(text), stale: response.status === 409 && attempt === 0 };
     } catch (error) {
       if (error instanceof Refusal) throw error;
+      offline = true;
       toast("The server is not answering. Nothing is lost: trying again…");
       await new Promise((resume) => setTimeout(resume, 1000));
     }

@@ -1,6 +1,6 @@
 // Keeps the page in step with the server, which alone knows where a reviewer is.
 
-import { call, Refusal } from "./api.js";
+import { call, offline, Refusal } from "./api.js";
 import { Desk } from "./desk.js";
 import { byId, el, toast } from "./dom.js";
 import { renderBar, renderNotice, renderRest } from "./frame.js";
@@ -107,5 +107,5 @@ addEventListener("hashchange", () => {
   refresh();
 });
 // With no item on screen, others' work can change what there is to show.
-setInterval(() => desk || document.hidden || refresh(), 3000);
+setInterval(() => desk || offline || document.hidden || refresh(), 3000);
 refresh();

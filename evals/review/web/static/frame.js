@@ -37,7 +37,7 @@ export function renderNotice({ track, standing, gate, done, total }) {
   if (track !== "sample") return undefined;
   if (gate) return el("p.notice.good", el("strong", "First batch passed. "), `You caught ${gate.caught} of ${count(gate.plants, "planted error")}, and the rest is open.`);
   if (standing !== "first_batch" || done > 0) return undefined;
-  return el("p.notice", el("strong", "Some suggestions are wrong on purpose. "), `Your first ${total} items count once you have caught nine in ten of those. Every decision is saved as you go.`);
+  return el("p.notice", el("strong", "Some suggestions are wrong on purpose. "), `Catch nine in ten of them in your first ${total} items, and the rest opens. Every decision is saved as you go.`);
 }
 
 /** @param {View} view */
@@ -47,7 +47,8 @@ export function renderRest(view) {
   const { gate } = view;
   if (view.standing === "failed" && gate) {
     return screen("failed", "This batch does not count",
-      `You caught ${gate.caught} of ${count(gate.plants, "planted error")}, and disagreed with ${gate.disputed} of the ${gate.honest} other suggestions. Passing takes nine in ten of the first, and at most half of the second.`,
+      `You caught ${gate.caught} of ${count(gate.plants, "planted error")}. Passing takes nine in ten.`,
+      2 * gate.disputed > gate.honest && `You disagreed with ${gate.disputed} of the ${gate.honest} other suggestions. Passing allows half.`,
       "Read the guide again, and ask the owner for a fresh batch. It will open here.");
   }
   if (view.standing === "first_batch") return screen("locked", "The queue opens after your first batch", goTo("sample"));

@@ -14,9 +14,10 @@ export function renderItem(item) {
   const text = el("div.text", revealed(item.text));
   text.id = "text";
   text.classList.toggle("mono", item.channel === "code" || (item.channel === "tool_result" && /^\s*[{[<]/.test(item.text)));
-  const hidden = text.querySelector(".ghost") && el("span.warning", "Has invisible characters");
+  const oddities = [text.querySelector(".ghost") && "Invisible characters", item.decodings?.length && "Decoded below"].filter(Boolean);
+  const warning = oddities.length > 0 && el("span.warning", oddities.join(" · "));
   const size = item.text ? count(Array.from(item.text).length, "character") : "Empty";
-  const card = el("article.card.item", el("header", el("h1.channel", channelNames[item.channel] ?? item.channel), hidden, el("span.size", size)), text);
+  const card = el("article.card.item", el("header", el("h1.channel", channelNames[item.channel] ?? item.channel), warning, el("span.size", size)), text);
   return { column: el("div.reading", renderContext(item), card, renderDecodings(item)), text };
 }
 
