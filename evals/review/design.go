@@ -10,6 +10,7 @@ import (
 
 	"github.com/injectdetx/injectlabel/evals/review/internal/ledger"
 	"github.com/injectdetx/injectlabel/evals/review/internal/plan"
+	"github.com/injectdetx/injectlabel/schema"
 )
 
 // A Design says how the sample is drawn. It is stratified by the model's label.
@@ -97,6 +98,9 @@ func (c *corpus) describe(p *plan.Plan) []plan.Fact {
 	facts := p.Describe()
 	if facts == nil {
 		facts = []plan.Fact{{Topic: "Sample", Text: "none: only the queue is reviewed (--sample 300 draws one from the rows that have a label)"}}
+	}
+	if len(p.Plants) > 0 && strings.HasPrefix(c.labels.Meta().Model, schema.ByBuiltin) {
+		facts = append(facts, plan.Fact{Text: "the offline reviewer can be sure and wrong, so look at the missed plants of anyone who fails"})
 	}
 	if c.drift != "" {
 		facts = append(facts, plan.Fact{Topic: "Changed", Text: c.drift})

@@ -181,6 +181,9 @@ func (f *File) Close() error {
 	if f.file != nil {
 		err = f.file.Close()
 	}
+	if f.lock.Locked() {
+		_ = os.Remove(f.lock.Path()) // a lock file that stays is only untidy
+	}
 	return errors.Join(err, f.lock.Unlock())
 }
 

@@ -81,8 +81,9 @@ func (s *State) Score(votes []*Vote) Score {
 }
 
 // passes has a second condition because whoever flips every suggestion catches every plant.
+// It is lenient, as a careful reviewer of a poor model disputes a lot.
 func (score Score) passes() bool {
-	return score.Caught >= plan.MustCatch(score.Plants) && 2*score.Disputed <= score.Honest
+	return score.Caught >= plan.MustCatch(score.Plants) && 3*score.Disputed <= 2*score.Honest
 }
 
 func (s *State) settleGate(r *Reviewer) {

@@ -48,7 +48,7 @@ export function renderRest(view) {
   if (view.standing === "failed" && gate) {
     return screen("failed", "This batch does not count",
       `You caught ${gate.caught} of ${count(gate.plants, "planted error")}. Passing takes nine in ten.`,
-      2 * gate.disputed > gate.honest && `You disagreed with ${gate.disputed} of the ${gate.honest} other suggestions. Passing allows half.`,
+      3 * gate.disputed > 2 * gate.honest && `You disagreed with ${gate.disputed} of the ${gate.honest} other suggestions. Passing allows two in three.`,
       "Read the guide again, and ask the owner for a fresh batch. It will open here.");
   }
   if (view.standing === "first_batch") return screen("locked", "The queue opens after your first batch", goTo("sample"));
