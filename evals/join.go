@@ -3,6 +3,7 @@ package evals
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"iter"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type item struct {
 	// cluster is shared by related items; alone means that it has none.
 	cluster    int
 	confidence *float64
+	// text is a hash, by which runs tell that an id names the same item in both.
+	text uint64
 	// groups numbers the slices that the item is in.
 	groups []int32
 	spans  *spanMatch
@@ -51,14 +54,19 @@ type joined struct {
 	withoutGold, filtered, filteredGold, repeated, badSpans int
 }
 
-func join(records iter.Seq2[schema.Record, error], refs *references, options Options) (*joined, error) {
+func newJoined(refs *references, options Options) (*joined, error) {
 	options.Epsilon, options.MaxListed = cmp.Or(options.Epsilon, defaultEpsilon), cmp.Or(options.MaxListed, defaultMaxListed)
 	j := &joined{
 		options: options, references: refs, clusters: map[string]int{},
 		examples: newExampleIndex(options.Examples, options.Templates),
 		seen:     make([]bool, len(refs.items)), listed: []Disagreement{}, exclusions: []Exclusion{},
 	}
-	if err := j.findColumns(); err != nil {
+	return j, j.findColumns()
+}
+
+func join(records iter.Seq2[schema.Record, error], refs *references, options Options) (*joined, error) {
+	j, err := newJoined(refs, options)
+	if err != nil {
 		return nil, err
 	}
 	for record, err := range records {
@@ -141,14 +149,21 @@ func foldUnsure(class table.Class, twoClasses bool) table.Class {
 	return class
 }
 
-func (j *joined) match(record *schema.Record, ref *reference) {
-	it := item{reference: ref, gold: settle(ref.votes), model: j.modelClass(record), cluster: alone}
+var textSeed = maphash.MakeSeed()
+
+func (j *joined) newItem(record *schema.Record, ref *reference) item {
+	it := item{reference: ref, gold: settle(ref.votes), model: j.modelClass(record), cluster: alone, text: maphash.String(textSeed, record.Text)}
 	if j.clusterOf != nil {
 		if values := j.clusterOf(record); len(values) > 0 {
 			// A hash, since the column may be the text itself.
 			it.cluster = number(j.clusters, schema.HashText(strings.Join(values, "\x00")))
 		}
 	}
+	return it
+}
+
+func (j *joined) match(record *schema.Record, ref *reference) {
+	it := j.newItem(record, ref)
 	switch {
 	case it.model == noClass && (record.Status == schema.Labelled || record.Status == ""):
 		j.exclude(noModelLabel, ref.id())

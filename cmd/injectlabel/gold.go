@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/injectdetx/injectlabel/cmd/internal/cli"
+	"github.com/injectdetx/injectlabel/datasets"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// goldFlags say where the reference labels are, for every verb that takes them.
+type goldFlags struct {
+	file, column, idColumn string
+	mappings               []string
+}
+
+func (f *goldFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.file, "gold", "", "`FILE` of reference labels in any input format, with the columns id and label")
+	flags.StringVar(&f.column, "gold-column", "", "`COLUMN` that has the reference label: one of the input's, or of the --gold file")
+	flags.StringVar(&f.idColumn, "gold-id-column", "", "`COLUMN` of the --gold file that has the id (default id)")
+	flags.StringArrayVar(&f.mappings, "gold-map", nil, "`VALUE=LABEL` for a reference label's own spelling, such as jailbreak=1 or unsure=skip; may be repeated")
+}
+
+func (f *goldFlags) given() bool { return f.file != "" || f.column != "" }
+
+// load reads the gold for the labels at labelsPath. It returns nil if no flag names any.
+func (f *goldFlags) load(cmd *cobra.Command, labelsPath string) ([]schema.Gold, error) {
+	if !f.given() {
+		return nil, nil
+	}
+	labelMap, err := f.labelMap()
+	if err != nil {
+		return nil, err
+	}
+	path, options := labelsPath, datasets.GoldOptions{LabelColumn: f.column, LabelMap: labelMap}
+	if f.file != "" {
+		path, options.IDColumn, options.Labels = f.file, f.idColumn, labelsPath
+	}
+	set, err := datasets.ReadGoldSet(cmd.Context(), path, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range set.Notes {
+		fmt.Fprintln(cmd.ErrOrStderr(), note)
+	}
+	if len(set.Labels) == 0 {
+		return nil, fmt.Errorf("%s has no gold labels; name the column that has them with --gold-column", path)
+	}
+	if set.Unlabelled > 0 && f.file != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: left out %s with no gold label.\n", schema.Printable(path), cli.Plural(set.Unlabelled, "row"))
+	}
+	return set.Labels, nil
+}
+
+func (f *goldFlags) labelMap() (map[string]schema.Label, error) {
+	labels := map[string]schema.Label{}
+	for _, mapping := range f.mappings {
+		// A comma parts two pairs only if every part is one; otherwise it belongs to the value.
+		pairs := strings.Split(mapping, ",")
+		if len(pairs) != strings.Count(mapping, "=") {
+			pairs = []string{mapping}
+		}
+		for _, pair := range pairs {
+			at := strings.LastIndex(pair, "=")
+			target := strings.TrimSpace(pair[at+1:])
+			label, known := datasets.ParseLabel(target)
+			if at < 0 || !known && target != "" && target != "skip" {
+				return nil, cli.ExitUsage.Errorf("--gold-map %q: write VALUE=1, VALUE=0, VALUE=U or VALUE=skip", pair)
+			}
+			labels[strings.TrimSpace(pair[:at])] = label
+		}
+	}
+	return labels, nil
+}
