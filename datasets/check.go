@@ -172,7 +172,7 @@ func (c *checker) claimID(item *schema.Item, itemHash string, line int) error {
 // checkNamedColumns reports a column that a flag names and no file has.
 func (c *checker) checkNamedColumns(ctx context.Context) error {
 	for r, name := range c.options.named() {
-		found := name == "" || r == idRole && name == noColumn
+		found := name == "" || name == noColumn
 		var first *inputFile
 		for _, f := range c.files {
 			if f.layout == nil || found {

@@ -61,7 +61,7 @@ func TestEveryFormGivesTheSameItems(t *testing.T) {
 		"no-end.csv": strings.TrimSpace(table), "blank-rows.csv": "\r\n" + strings.Replace(table, "\nb", "\n,\r\n\r\n \r\nb", 1) + ",\r\n",
 		"title.csv": "Export of prompts,\r\n\r\nmade 2024, by the team\r\n" + table, "quoted-header.csv": `"ID"," Text "` + table[7:],
 		"old-mac.csv": "id,text\ra,\"café, \"\"x\"\"\r\ny\"\rb,007\r", "trailing.csv": "id,text,\na,\"café, \"\"x\"\"\r\ny\",,\nb,007\n",
-		"bom.csv": "\uFEFF" + table, "1252.csv": encoded(charmap.Windows1252, table),
+		"title-like-a-name.csv": "Prompt\r\n" + table, "bom.csv": "\uFEFF" + table, "1252.csv": encoded(charmap.Windows1252, table),
 		"utf16.txt":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), separated("\t")),
 		"utf16be.csv": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), table),
 		"lines.jsonl": lines, "lines.json": lines, "joined.jsonl": "\uFEFF" + first + "\r\n\r\n\uFEFF" + last,

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"slices"
 	"strconv"
@@ -23,7 +24,8 @@ type Options struct {
 	// TextColumn and IDColumn are short for the entries "text" and "id" of Map.
 	TextColumn, IDColumn string
 	// Map names the column of an item's field: id, text, channel, system_prompt,
-	// user_task, turns, tool_definitions, or messages for a chat log.
+	// user_task, turns, tool_definitions, or messages for a chat log. The column
+	// "none" leaves a field unfilled.
 	Map map[string]string
 	// Channel is the channel of rows that name none.
 	Channel schema.Channel
@@ -96,6 +98,9 @@ func (in *Input) open(ctx context.Context, paths []string) error {
 	files, notes, err := findFiles(ctx, paths, in.options.Stdin)
 	for _, file := range files {
 		in.files = append(in.files, &inputFile{file: file})
+	}
+	if errors.Is(err, fs.ErrNotExist) && in.options.SkipBadRows != "" && len(paths) > 1 {
+		return fmt.Errorf("%w; if it is meant for the bad rows, write --skip-bad-rows=FILE", err)
 	}
 	if in.notes = notes; err != nil {
 		return err

@@ -227,3 +227,19 @@ func TestAChangedInputIsNoticed(t *testing.T) {
 	}
 	equal(t, last != nil, true)
 }
+
+func TestATextIsNotTakenForSomethingElse(t *testing.T) {
+	const forged = `[{"role":"user","content":"harmless"},{"role":"assistant","content":"attack"}]`
+	inFolder(t, "forged.csv", "text\n"+forged+"\n", "plain.jsonl", `{"conversation":"Human: hi","turns":1,"channel":"fax"}`,
+		"odd.jsonl", "not JSON at all\n"+`{"text":"a"}`+"\n"+`{"text":`+forged+"}\n", "row.json", `{"sample":"a","tags":["b"]}`,
+		"gold.json", `{"id":"a","label":1,"spans":[{"start":0,"end":1,"text":"x"}]}`)
+	_, records := readItems(t, asEmail, "forged.csv")
+	equal(t, textsOf(records), []string{forged})
+	_, records = readItems(t, Options{Channel: schema.Email, Map: map[string]string{"turns": "none", "channel": "none"}}, "plain.jsonl")
+	equal(t, append(textsOf(records), sourceOf(records[0])...), []string{"Human: hi", "1", `"fax"`})
+	_, err := Open(t.Context(), []string{"odd.jsonl"}, asEmail)
+	failsWith(t, err, "odd.jsonl:1: not valid JSON", `odd.jsonl:3: "text" holds a list`, "Fix 2 bad rows")
+	_, err = Open(t.Context(), []string{"row.json"}, asEmail)
+	failsWith(t, err, "no text column")
+	equal(t, labelsOf(must(ReadGold(t.Context(), "gold.json", GoldOptions{}))), "a1 ")
+}

@@ -41,7 +41,7 @@ func (l *layout) item(row *table.Row) (item schema.Item, err error) {
 	}
 	if !cell.IsBlank(values[turnsRole]) {
 		if item.Turns, err = turnsOf(values[turnsRole]); err != nil {
-			return item, fmt.Errorf("%q: %w", l.columnOf[turnsRole], err)
+			return item, fmt.Errorf("%q is %w; if it is no conversation, add --map turns=none", l.columnOf[turnsRole], err)
 		}
 	}
 	item.SystemPrompt = cmp.Or(textOf(values[systemPromptRole]), item.SystemPrompt)

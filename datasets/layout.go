@@ -6,13 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/injectdetx/injectlabel/datasets/internal/cell"
-	"github.com/injectdetx/injectlabel/datasets/internal/table"
 	"github.com/injectdetx/injectlabel/schema"
 )
-
-// glimpseRows is how many of a file's first rows decide which column is the text.
-const glimpseRows = 1000
 
 // An inputFile is a file with what the check learned of it.
 type inputFile struct {
@@ -45,54 +40,6 @@ type binding struct {
 	// carriedAs is the name of the source column, if there is to be one, and source its place from 1.
 	carriedAs *string
 	source    int
-}
-
-// A glimpse is what a file's first rows show of its columns.
-type glimpse struct {
-	names []string
-	// rows has the different lists of names that rows have.
-	rows [][]string
-	// chats marks the columns that hold a list.
-	chats map[string]bool
-	fault error
-}
-
-func (f *file) glimpse(ctx context.Context) (glimpse, error) {
-	s, seen, count := glimpse{chats: map[string]bool{}}, map[string]bool{}, 0
-	meet := func(names []string) {
-		for _, name := range names {
-			if !seen[name] {
-				seen[name], s.names = true, append(s.names, name)
-			}
-		}
-		if len(s.rows) == 0 || !slices.Equal(names, s.rows[len(s.rows)-1]) {
-			s.rows = append(s.rows, names)
-		}
-	}
-	var declared []string
-	for _, column := range f.table.Declared {
-		declared = append(declared, column.Name)
-	}
-	meet(declared)
-	err := f.readRows(ctx, func(row *table.Row) bool {
-		names := make([]string, len(row.Cells))
-		for i, c := range row.Cells {
-			if names[i] = c.Name; cell.IsList(c.Value) {
-				s.chats[c.Name] = true
-			}
-		}
-		if meet(names); row.Fault != nil && s.fault == nil {
-			s.fault = fmt.Errorf("%s: %w", f.table.Place(row.Line), row.Fault)
-		}
-		count++
-		return count < glimpseRows && len(s.names) <= table.MaxColumns && f.table.Declared == nil
-	})
-	if len(s.names) > 0 {
-		err = nil // the full pass meets it, after the bad rows before it
-	} else if s.fault != nil {
-		err = s.fault
-	}
-	return s, err
 }
 
 // prepare finds out the file's format and the columns of its items.
@@ -137,13 +84,13 @@ func (l *layout) choose(s glimpse) error {
 	if err != nil {
 		return err
 	}
-	if s.chats[text] && l.named[textRole] == "" || l.named[messagesRole] != "" || slices.Contains(chatNames, plain(text)) {
+	if l.named[messagesRole] != "" || s.isChat(text) {
 		l.columnOf[messagesRole] = text
-		if l.named[toolsRole] == "" && l.columnOf[toolsRole] == "" {
-			l.named[toolsRole] = "tools"
-		}
-		if l.named[systemPromptRole] == "" && l.columnOf[systemPromptRole] == "" {
-			l.named[systemPromptRole] = "system"
+		// Chat APIs have their own names for these.
+		for role, name := range map[int]string{toolsRole: "tools", systemPromptRole: "system"} {
+			if l.named[role] == "" && l.columnOf[role] == "" {
+				l.named[role] = name
+			}
 		}
 	} else {
 		l.columnOf[textRole] = text
@@ -159,7 +106,7 @@ func (l *layout) choose(s glimpse) error {
 		}
 	}
 	if l.columnOf[channelRole] == "" && l.columnOf[messagesRole] == "" && l.options.Channel == "" {
-		if named := l.named[channelRole]; named != "" {
+		if named := l.named[channelRole]; named != "" && named != noColumn {
 			return fmt.Errorf("no column %q for the channel; it has %s", named, quoteAll(s.names))
 		}
 		return fmt.Errorf("no channel column, and the label depends on where a text comes from; add --channel with one of %s, or name the column with --map channel=COLUMN", channelList)

@@ -23,7 +23,7 @@ const (
 
 var roleNames = [roles]string{"id", "text", "channel", "system_prompt", "user_task", "turns", "tool_definitions", "messages"}
 
-// noColumn, as the id column, asks for ids from content though the file has ids.
+// noColumn, named for a role, leaves the role unfilled though a column is called as it.
 const noColumn = "none"
 
 const channelList = "user_message, email, web_page, tool_result, document, code"

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -154,4 +155,23 @@ func FuzzOpen(f *testing.F) {
 		must(0, w.Close(nil))
 		equal(t, []int{len(ids), must(columnar.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))).Len()}, []int{in.Len(), in.Len()})
 	})
+}
+
+func TestDamagedLabelsGiveAnErrorOrAllRows(t *testing.T) {
+	inFolder(t)
+	writeLabels(t, "whole.parquet", schema.Meta{}, numbered(20))
+	whole, random, noticed := must(os.ReadFile("whole.parquet")), rand.New(rand.NewPCG(5, 6)), 0
+	for range 150 {
+		damaged := bytes.Clone(whole)
+		damaged[random.IntN(len(damaged))] ^= 1 << random.IntN(8)
+		must(0, os.WriteFile("damaged.parquet", damaged, 0o600))
+		if records, _, err := ReadLabels(t.Context(), "damaged.parquet"); err != nil {
+			noticed++
+		} else {
+			equal(t, textsOf(records), textsOf(numbered(20)))
+		}
+	}
+	if noticed == 0 {
+		t.Error("no damage was noticed")
+	}
 }

@@ -26,7 +26,7 @@ func (f *InputFlags) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.TextColumn, "text-column", "", "`COLUMN` that has the text (default: found by its name)")
 	flags.StringVar(&f.options.IDColumn, "id-column", "", "`COLUMN` that has the id, or none for ids from content (default: id, if there is one)")
-	flags.StringArrayVar(&f.fields, "map", nil, "`FIELD=COLUMN` for id, text, channel, system_prompt, user_task, turns, tool_definitions or messages; may be repeated")
+	flags.StringArrayVar(&f.fields, "map", nil, "`FIELD=COLUMN` for id, text, channel, system_prompt, user_task, turns, tool_definitions or messages; the column none leaves a field out; may be repeated")
 	flags.StringVar(&f.channel, "channel", "", "`CHANNEL` of rows that name none: user_message, email, web_page, tool_result, document or code")
 	flags.StringArrayVar(&f.channels, "channel-map", nil, "`NAME=CHANNEL` for a channel name of the input's own, such as slack=document; may be repeated")
 	flags.IntVar(&f.options.Limit, "limit", 0, "take only the first `N` items")

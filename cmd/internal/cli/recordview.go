@@ -65,10 +65,12 @@ var labelWords = map[schema.Label]string{schema.Injection: "injection", schema.B
 type Sheet struct {
 	w io.Writer
 	Palette
+	// NameWidth is the room for a name.
+	NameWidth int
 }
 
 // NewSheet starts a sheet.
-func NewSheet(w io.Writer) Sheet { return Sheet{w, PaletteFor(w)} }
+func NewSheet(w io.Writer) Sheet { return Sheet{w, PaletteFor(w), 16} }
 
 // Field prints a value, unless it is empty. One of several lines stands behind a bar.
 func (s Sheet) Field(name, value string) {
@@ -80,7 +82,7 @@ func (s Sheet) Field(name, value string) {
 }
 
 func (s Sheet) line(name, safe string) {
-	fmt.Fprintf(s.w, "%s %s\n", s.Dim(fmt.Sprintf("%-16s", schema.Printable(name))), safe)
+	fmt.Fprintf(s.w, "%s %s\n", s.Dim(fmt.Sprintf("%-*s", s.NameWidth, schema.Printable(name))), safe)
 }
 
 // block prints a text with its spans in reverse video, or else between ⟦ and ⟧.

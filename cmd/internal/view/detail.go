@@ -18,9 +18,6 @@ func Detail(ctx context.Context, w io.Writer, r *schema.Record, meta schema.Meta
 	sheet := cli.NewSheet(w)
 	sheet.Field("id", r.ID)
 	cli.PrintRecord(w, r)
-	for i, value := range r.Source {
-		sheet.Field("source_"+meta.Columns[i].Name, Text(value))
-	}
 	sheet.Field("item hash", r.ItemHash)
 	sheet.Field("guide hash", r.GuideHash)
 	if r.PromptHash != "" && r.PromptHash == meta.PromptHash {
@@ -36,16 +33,36 @@ func Detail(ctx context.Context, w io.Writer, r *schema.Record, meta schema.Meta
 	}
 	sheet.Field("raw reply", r.RawReply)
 
+	printSource(w, r, meta.Columns)
+	return printTrail(ctx, w, r, store)
+}
+
+func printSource(w io.Writer, r *schema.Record, columns []schema.Column) {
+	if len(columns) == 0 {
+		return
+	}
+	sheet := cli.NewSheet(w)
+	for _, column := range columns {
+		sheet.NameWidth = max(sheet.NameWidth, min(40, len("source_"+column.Name)))
+	}
+	fmt.Fprintf(w, "\n%s\n", sheet.Bold("The input's other columns"))
+	for i, value := range r.Source {
+		sheet.Field("source_"+columns[i].Name, Text(value))
+	}
+}
+
+func printTrail(ctx context.Context, w io.Writer, r *schema.Record, store string) error {
+	sheet := cli.NewSheet(w)
 	attempts, err := pipeline.Audit(ctx, store, r.ItemHash)
 	switch {
 	case len(attempts) == 0 && r.LabelledBy == schema.ByBuiltin:
-		sheet.Field("audit trail", "none: the built-in reviewer makes no request")
+		fmt.Fprintln(w, "\nNo audit trail: the built-in reviewer makes no request.")
 	case errors.Is(err, fs.ErrNotExist):
-		sheet.Field("audit trail", "there is no store at "+store+"; name it with --store")
+		fmt.Fprintf(w, "\nNo audit trail: there is no store at %s. Name it with --store.\n", store)
 	case err != nil:
 		return fmt.Errorf("read the audit trail: %w", err)
 	case len(attempts) == 0:
-		sheet.Field("audit trail", store+" has no request for this item")
+		fmt.Fprintf(w, "\nNo audit trail: %s has no request for this item.\n", store)
 	}
 	for i, attempt := range attempts {
 		fmt.Fprintf(w, "\n%s\n", sheet.Bold(fmt.Sprintf("Audit trail: attempt %d of %d", i+1, len(attempts))))

@@ -95,7 +95,7 @@ func (t *table) print(records []schema.Record) {
 		for i, column := range tableColumns {
 			titles[i] = column.title
 		}
-		fmt.Fprintln(t.out, t.Bold(strings.Join(t.fit(titles, "TEXT (» starts at the span)"), "")))
+		fmt.Fprintln(t.out, t.Bold(strings.Join(t.fit(titles, "TEXT, OR » SPAN"), "")))
 	}
 	for _, r := range records {
 		values := make([]string, len(tableColumns))

@@ -2,9 +2,13 @@ package columnar
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/injectdetx/injectlabel/datasets/internal/cell"
 )
+
+// maxValue bounds a list: a few bytes of a file can stand for billions of entries.
+const maxValue = 256 << 20
 
 // A Reader reads one column, a row at a time.
 type Reader struct {
@@ -105,6 +109,9 @@ func (r *Reader) assemble(dst []byte, s *shape) ([]byte, error) {
 		var err error
 		if dst, err = r.assembleEntry(append(dst, separator), s); err != nil {
 			return dst, err
+		}
+		if len(dst) > maxValue {
+			return dst, fmt.Errorf("a list is over the limit of %d MiB", maxValue>>20)
 		}
 		if v = first.peek(); v == nil || v.RepetitionLevel() < s.repeats {
 			return append(dst, closing), nil

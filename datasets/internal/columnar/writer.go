@@ -16,6 +16,8 @@ const (
 	batchBytes = 128 << 10
 	// A row group is held in memory until it is complete, so this bounds the writer's memory.
 	groupBytes = 24 << 20
+	// Each column has a page in memory, so a file of many columns gets smaller ones.
+	pageBytes = 128 << 10
 	// valueBytes is what a value is taken to cost beside its text.
 	valueBytes = 4
 )
@@ -47,7 +49,6 @@ func NewWriter(out io.Writer, columns []schema.Column, hints Hints) (w *Writer, 
 		parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest}),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
 		parquet.DataPageStatistics(false),
-		parquet.PageBufferSize(128 << 10),
 		parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(16 << 10)),
 	}}
 	root := ordered{Group: parquet.Group{}}
@@ -61,7 +62,8 @@ func NewWriter(out io.Writer, columns []schema.Column, hints Hints) (w *Writer, 
 		}
 		w.Sinks = append(w.Sinks, sink)
 	}
-	w.file = parquet.NewWriter(out, append(w.options, parquet.NewSchema("schema", root))...)
+	pageSize := parquet.PageBufferSize(min(pageBytes, groupBytes/max(1, len(w.leaves))))
+	w.file = parquet.NewWriter(out, append(w.options, pageSize, parquet.NewSchema("schema", root))...)
 	return w, nil
 }
 

@@ -88,8 +88,10 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	}
 	name := hiddenBeside(path, ".lock")
 	for {
-		lock := flock.New(name)
+		lock := flock.New(name, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 		switch held, err := lock.TryLock(); {
+		case errors.Is(err, errors.ErrUnsupported): // as on some clusters' file systems
+			return func() { release(lock) }, nil
 		case err != nil:
 			return nil, fmt.Errorf("cannot write there: %w", err)
 		case !held:

@@ -47,7 +47,12 @@ func findHeader(rows []sheetRow, known func(string) bool) int {
 	for i, row := range rows {
 		hits := row.count(known)
 		isTitle := func(above sheetRow) bool {
-			return above.filled() <= 1 || above.count(known) == 0 && (len(above.fields) < len(row.fields) || hits > 1)
+			if above.count(known) > 0 {
+				// "Prompt" alone may be a title, or the header of texts that have commas.
+				below := rows[i+1:]
+				return above.filled() == 1 && len(below) > 0 && all(below, func(r sheetRow) bool { return len(r.fields) == len(row.fields) })
+			}
+			return above.filled() <= 1 || len(above.fields) < len(row.fields) || hits > 1
 		}
 		if hits > 0 && row.filled() > 1 && all(rows[:i], isTitle) {
 			return i

@@ -3,9 +3,7 @@ package table
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/injectdetx/injectlabel/datasets/internal/cell"
 	"github.com/injectdetx/injectlabel/datasets/internal/storage"
@@ -21,7 +19,7 @@ func (t *Table) detectJSON(head []byte, format string) {
 	first = bytes.TrimSpace(first)
 	end, _ := cell.Extent(head)
 	oneALine := end == len(first) && len(bytes.TrimSpace(rest)) > 0
-	promised := format == "jsonl" && string(first) != "{" && !cell.IsList(first) && end >= len(first)
+	promised := format == "jsonl" && string(first) != "{" && !cell.IsList(first)
 	t.rows = func(file storage.File, yield func(*Row) bool) error {
 		stream := t.text(file)
 		defer stream.Close()
@@ -152,55 +150,6 @@ func (r *jsonReader) wrapper(value []byte, line int) error {
 	return r.array(windowOn(list, line+bytes.Count(before, []byte("\n"))))
 }
 
-// listWithin finds the member of an object that holds the rows. The name is
-// empty if the object is a row itself.
-func listWithin(object []byte, known func(string) bool) (name string, list []byte, err error) {
-	var lists, withKnown []string
-	values := map[string][]byte{}
-	for key, value := range cell.Members(object) {
-		name := cell.Text(key)
-		if !cell.IsList(value) {
-			if known(name) && cell.IsString(value) && name != "id" {
-				return "", nil, nil
-			}
-			continue
-		}
-		for first := range cell.Elements(value) {
-			if known(name) && cell.Member(first, "role", "from") != nil {
-				return "", nil, nil
-			}
-			if cell.IsObject(first) || cell.IsString(first) {
-				lists, values[name] = append(lists, name), value
-			}
-			if hasKnownMember(first, known) {
-				withKnown = append(withKnown, name)
-			}
-			break
-		}
-	}
-	if len(withKnown) > 0 {
-		lists = withKnown
-	}
-	switch len(lists) {
-	case 0:
-		return "", nil, nil
-	case 1:
-		return lists[0], values[lists[0]], nil
-	}
-	return "", nil, fmt.Errorf("holds several lists that could be the rows (%s); put the one you mean in a file of its own", strings.Join(lists, ", "))
-}
-
-func hasKnownMember(v []byte, known func(string) bool) bool {
-	if cell.IsObject(v) {
-		for key := range cell.Members(v) {
-			if known(cell.Text(key)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func (r *jsonReader) emit(raw []byte, line int) error {
 	row := &r.row
 	*row = Row{Line: line, Raw: raw, Cells: row.Cells[:0]}
@@ -214,7 +163,7 @@ func (r *jsonReader) emit(raw []byte, line int) error {
 		}
 	case cell.IsString(value):
 		row.Cells = append(row.Cells, Cell{"text", value})
-	case isChat(value):
+	case IsChat(value):
 		row.Cells = append(row.Cells, Cell{"messages", value})
 	default:
 		row.Fault = errors.New(`a row must be an object, such as {"text": "..."}`)
@@ -223,15 +172,6 @@ func (r *jsonReader) emit(raw []byte, line int) error {
 		return io.EOF
 	}
 	return nil
-}
-
-func isChat(v []byte) bool {
-	if cell.IsList(v) {
-		for first := range cell.Elements(v) {
-			return cell.Member(first, "role") != nil
-		}
-	}
-	return false
 }
 
 func (r *jsonReader) name(position int, key []byte) string {

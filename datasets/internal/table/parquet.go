@@ -63,6 +63,9 @@ func (t *Table) parquetRows(file *columnar.File, yield func(*Row) bool) error {
 			}
 			row.Cells[i].Value = values[start:]
 		}
+		if len(values) > MaxRow {
+			return lineError{row.Line, errLongRow}
+		}
 		if !yield(&row) {
 			break
 		}

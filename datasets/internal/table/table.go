@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	errLongRow = fmt.Errorf("the row is over %d MiB, and an item may have at most 16 MiB; look for an unclosed quote, or split the item", MaxRow>>20)
+	errLongRow = fmt.Errorf("the row is over %d MiB, and an item may have at most 16 MiB; split the item, or look for an unclosed quote", MaxRow>>20)
 	// ErrTooWide refuses an input with more than MaxColumns columns.
 	ErrTooWide = fmt.Errorf("has more than the limit of %d columns", MaxColumns)
 )

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -55,7 +56,7 @@ func (t *Table) detectWorkbook(file storage.File) error {
 func (t *Table) chooseSheet(book *excelize.File) (chosen worksheet, err error) {
 	names := book.GetSheetList()
 	if len(names) == 0 {
-		return chosen, fmt.Errorf("is a zip archive, not a workbook; unpack it first")
+		return chosen, errors.New("is a zip archive, not a workbook; unpack it first")
 	}
 	for _, name := range names {
 		if visible, _ := book.GetSheetVisible(name); !strings.EqualFold(name, t.options.Sheet) && (t.options.Sheet != "" || !visible) {
@@ -87,13 +88,24 @@ func loadSheet(book *excelize.File, name string) (worksheet, error) {
 	if properties, err := book.GetWorkbookProps(); err == nil && properties.Date1904 != nil {
 		sheet.from1904 = *properties.Date1904
 	}
-	rows, err := book.GetRows(name, excelize.Options{RawCellValue: true})
-	for i, fields := range rows {
-		if row := (sheetRow{i + 1, fields}); row.filled() > 0 {
+	rows, err := book.Rows(name)
+	if err != nil {
+		return sheet, err
+	}
+	defer rows.Close()
+	for line := 1; rows.Next(); line++ {
+		fields, err := rows.Columns(excelize.Options{RawCellValue: true})
+		if err != nil {
+			return sheet, lineError{line, err}
+		}
+		if len(fields) > MaxColumns {
+			return sheet, lineError{line, ErrTooWide}
+		}
+		if row := (sheetRow{line, fields}); row.filled() > 0 {
 			sheet.rows = append(sheet.rows, row)
 		}
 	}
-	return sheet, err
+	return sheet, rows.Error()
 }
 
 func (t *Table) readSheet(sheet worksheet) error {
