@@ -54,7 +54,10 @@ export function renderRest(view) {
   if (view.standing === "first_batch") return screen("locked", "The queue opens after your first batch", goTo("sample"));
   const next = view.tracks.find(({ track, left }) => track !== view.track && left > 0);
   const titles = { sample: "Your share of the sample is done", queue: "The queue is empty", conflicts: "No conflicts to settle" };
-  return screen("done", titles[view.track], view.done > 0 && `Your ${count(view.done, "decision")} ${view.done === 1 ? "is" : "are"} saved. Thank you.`, next && goTo(next.track));
+  return screen("done", titles[view.track],
+    gate && `You passed the first batch, catching ${gate.caught} of ${count(gate.plants, "planted error")}.`,
+    view.done > 0 && `Your ${count(view.done, "decision")} ${view.done === 1 ? "is" : "are"} saved. Thank you.`,
+    next && goTo(next.track));
 }
 
 /** @param {import("./api.js").Track} track */

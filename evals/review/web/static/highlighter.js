@@ -31,7 +31,7 @@ export class Highlighter {
    */
   constructor(element, text, highlight, changed) {
     this.text = text;
-    this.parts = highlight.map((part) => fromCodePoints(text, part));
+    this.parts = highlight.map((part) => fromCodePoints(text, part)).filter((part) => part.start < part.end);
     this.#element = element;
     this.#changed = changed;
     element.classList.add("marking");
