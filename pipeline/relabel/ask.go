@@ -3,6 +3,7 @@ package relabel
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/injectdetx/injectlabel/pipeline/relabel/internal/audit"
 	"github.com/injectdetx/injectlabel/schema"
@@ -17,18 +18,36 @@ func (j *Job) ask(ctx context.Context, stage string, repeat, count int, rows Row
 		j.options.Progress(stage, count)
 	}
 	answered := 0
-	calls, err := j.reviewer.Ask(ctx, repeat, unlabelled(rows), func(answer *schema.Record) error {
+	summary, err := j.reviewer.Ask(ctx, repeat, unlabelled(rows), func(answer *schema.Record) error {
 		if answered++; answered > count {
 			return nil
 		}
-		j.report.CostUSD = addCosts(j.report.CostUSD, answer.CostUSD)
 		return each(answered-1, answer)
 	})
-	j.report.Calls += calls
+	j.report.Calls, j.report.CostUSD = j.report.Calls+summary.Calls, addCosts(j.report.CostUSD, summary.CostUSD)
 	if err == nil && answered != count {
 		err = fmt.Errorf("%d rows were answered where %d were asked; did an input change during the run?", answered, count)
 	}
 	return err
+}
+
+// pick streams the old rows at indexes, holding only a few of them at once.
+func (j *Job) pick(indexes []int) Rows {
+	const rowsAtOnce = 512
+	return func(yield func(schema.Record, error) bool) {
+		for chunk := range slices.Chunk(indexes, rowsAtOnce) {
+			rows, err := j.old.Fetch(chunk...)
+			if err != nil {
+				yield(schema.Record{}, err)
+				return
+			}
+			for _, row := range rows {
+				if !yield(row, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func unlabelled(rows Rows) Rows {
@@ -43,7 +62,7 @@ func unlabelled(rows Rows) Rows {
 
 // askOnce keeps the first answer for each of the old rows at indexes.
 func (j *Job) askOnce(ctx context.Context, stage string, indexes []int, seen func(i int, answer *schema.Record)) error {
-	return j.ask(ctx, stage, 0, len(indexes), j.old.Pick(indexes), func(i int, answer *schema.Record) (err error) {
+	return j.ask(ctx, stage, 0, len(indexes), j.pick(indexes), func(i int, answer *schema.Record) (err error) {
 		j.report.Asked++
 		seen(i, answer)
 		row := &j.survey.rows[indexes[i]]
@@ -80,7 +99,7 @@ func (j *Job) probe(ctx context.Context, stage string, indexes []int, confirm bo
 	if err != nil || !confirm {
 		return findings, err
 	}
-	err = j.ask(ctx, "confirming", 1, len(moved), j.old.Pick(movedRows), func(i int, second *schema.Record) error {
+	err = j.ask(ctx, "confirming", 1, len(moved), j.pick(movedRows), func(i int, second *schema.Record) error {
 		return j.confirm(&j.survey.rows[movedRows[i]], &findings[moved[i]], second)
 	})
 	return findings, err

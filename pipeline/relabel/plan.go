@@ -69,7 +69,7 @@ func (j *Job) Planned() Rows {
 	}
 	slices.Sort(indexes)
 	return unlabelled(func(yield func(schema.Record, error) bool) {
-		for _, rows := range []Rows{j.old.Pick(indexes), j.survey.additions.filter(j.options.Added)} {
+		for _, rows := range []Rows{j.pick(indexes), j.survey.additions.filter(j.options.Added)} {
 			for r, err := range rows {
 				if !yield(r, err) {
 					return

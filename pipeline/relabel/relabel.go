@@ -14,6 +14,7 @@ import (
 	"math"
 
 	"github.com/injectdetx/injectlabel/guide"
+	"github.com/injectdetx/injectlabel/pipeline"
 	"github.com/injectdetx/injectlabel/pipeline/relabel/internal/audit"
 	"github.com/injectdetx/injectlabel/schema"
 )
@@ -21,21 +22,28 @@ import (
 // Rows is a stream of records that ends at the first error.
 type Rows = iter.Seq2[schema.Record, error]
 
-// Labels is a labels file that can be read again and again.
+// Labels is a labels file that can be read again and again, as *datasets.Labels can.
 type Labels interface {
 	Meta() schema.Meta
 	Records() Rows
-	// Pick yields the rows at the given indexes, which ascend.
-	Pick(indexes []int) Rows
+	Fetch(indexes ...int) ([]schema.Record, error)
 }
 
 // A Reviewer labels rows under the new guide.
 type Reviewer interface {
 	// Meta is the footer of a file that the reviewer alone has labelled.
 	Meta() schema.Meta
-	// Ask emits one record for each row, in order, and counts the requests it
-	// sent. Repeat 1 must not reuse the reply of repeat 0.
-	Ask(ctx context.Context, repeat int, rows Rows, emit func(*schema.Record) error) (calls int, err error)
+	// Ask emits one record for each row, in order. Only Calls and CostUSD of
+	// its summary are read. Repeat 1 must not reuse the reply of repeat 0.
+	Ask(ctx context.Context, repeat int, rows Rows, emit func(*schema.Record) error) (pipeline.Summary, error)
+}
+
+// Labeller makes a Reviewer of a pipeline's labeller.
+type Labeller struct{ *pipeline.Labeller }
+
+// Ask runs the labeller with the given repeat index.
+func (l Labeller) Ask(ctx context.Context, repeat int, rows Rows, emit func(*schema.Record) error) (pipeline.Summary, error) {
+	return l.Repeat(repeat).Run(ctx, rows, emit)
 }
 
 // The limits that apply where Options has 0.

@@ -77,8 +77,10 @@ type Origin struct {
 
 // A Round is one attempt to certify, on a fresh uniform sample of the pool.
 type Round struct {
-	// Alpha is the round's part of the 5% error rate.
+	// Alpha is the round's part of the 5% error rate. It is split evenly over
+	// Looks sample sizes, which were fixed before anything was drawn.
 	Alpha          float64 `json:"alpha"`
+	Looks          int     `json:"looks"`
 	Pool           int     `json:"pool"`
 	Sample         int     `json:"sample"`
 	Stale          int     `json:"stale"`

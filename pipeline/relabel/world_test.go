@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/injectdetx/injectlabel/guide"
+	"github.com/injectdetx/injectlabel/pipeline"
 	"github.com/injectdetx/injectlabel/pipeline/relabel"
 	"github.com/injectdetx/injectlabel/schema"
 )
@@ -33,14 +34,12 @@ func (f *file) Records() relabel.Rows {
 	}
 }
 
-func (f *file) Pick(indexes []int) relabel.Rows {
-	return func(yield func(schema.Record, error) bool) {
-		for _, i := range indexes {
-			if !yield(f.rows[i], nil) {
-				return
-			}
-		}
+func (f *file) Fetch(indexes ...int) ([]schema.Record, error) {
+	rows := make([]schema.Record, len(indexes))
+	for i, index := range indexes {
+		rows[i] = f.rows[index]
 	}
+	return rows, nil
 }
 
 // byLabel lists the ordinary rules of label 0 and of label 1.
@@ -151,12 +150,12 @@ func chance(key string, repeat int) float64 {
 	return rand.New(rand.NewPCG(hash.Sum64(), uint64(repeat))).Float64()
 }
 
-func (r *reviewer) Ask(ctx context.Context, repeat int, rows relabel.Rows, emit func(*schema.Record) error) (calls int, err error) {
+func (r *reviewer) Ask(ctx context.Context, repeat int, rows relabel.Rows, emit func(*schema.Record) error) (spent pipeline.Summary, err error) {
 	for row, err := range rows {
 		if err != nil {
-			return calls, err
+			return spent, err
 		}
-		calls, r.calls = calls+1, r.calls+1
+		spent.Calls, r.calls = spent.Calls+1, r.calls+1
 		row.GuideHash, row.GuideVersion, row.Status = r.guide.Hash(), r.guide.Version(), schema.Refused
 		if r.fails == nil || !r.fails(row.Item) {
 			label, rule := r.judge(row.Item, repeat)
@@ -169,10 +168,10 @@ func (r *reviewer) Ask(ctx context.Context, repeat int, rows relabel.Rows, emit 
 		}
 		schema.DefaultPolicy().Route(&row)
 		if err := emit(&row); err != nil {
-			return calls, err
+			return spent, err
 		}
 	}
-	return calls, ctx.Err()
+	return spent, ctx.Err()
 }
 
 func labelled(t testing.TB, rows int, seed uint64, noise float64) *file {

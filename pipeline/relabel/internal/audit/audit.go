@@ -2,8 +2,8 @@
 // among the rest. It knows rows only by number and trait.
 //
 // Exploring and widening are heuristics that decide the cost alone. The bounds
-// come from rounds: each draws a uniform sample of the rows not yet asked, of a
-// size fixed beforehand, and spends its own part of the 5% error rate. All
+// come from rounds: each draws a uniform sample of the rows not yet asked, of
+// sizes fixed beforehand, and spends its own part of the 5% error rate. All
 // rounds' bounds thus hold together at 95%, whichever round is the last.
 package audit
 
@@ -34,13 +34,6 @@ type Limits struct {
 	Budget int
 }
 
-// A Round is one attempt to certify.
-type Round struct {
-	Alpha                          float64
-	Pool, Sample, Stale            int
-	PositiveSample, StalePositives int
-}
-
 // A Result says what is known of the rows that were not asked.
 type Result struct {
 	// Certified is false if the budget is too small. Needed then estimates
@@ -65,13 +58,9 @@ type Audit struct {
 	moves, repeated int
 }
 
-const (
-	// hotRate is the share of stale rows at which a stratum is asked in full
-	// even if the tolerance would let it be.
-	hotRate = 0.1
-	// firmEvidence is the count of stale rows that gives their rate to within a tenth.
-	firmEvidence = 100
-)
+// hotRate is the share of stale rows at which a stratum is asked in full even
+// if the tolerance would let it be.
+const hotRate = 0.1
 
 // New prepares an audit, which takes the cells over. The same seed and answers
 // lead to the same asks, so a stopped audit resumes from saved replies.
@@ -120,7 +109,7 @@ func (a *Audit) step() (going bool, err error) {
 	p := a.plan(1)
 	hot := slices.DeleteFunc(stratify(a.all.cells), func(s Stratum) bool { return s.rate < hotRate || s.Stale == 0 })
 	picks := a.widen(hot, max(0, a.budget-2*p.cost)) // leaves room for a second round
-	if len(picks) == 0 && (a.met() || a.luckiest().cost > a.budget) {
+	if len(picks) == 0 && (a.met() || a.plan(a.luck()).cost > a.budget) {
 		return false, nil
 	}
 	spare := a.budget - a.plan(0).cost
@@ -135,46 +124,7 @@ func (a *Audit) step() (going bool, err error) {
 		_, err = a.put("widening", picks, !steady)
 		return true, err
 	}
-	// A large round is not staked on a rate that a small sample suggested.
-	if seen := gather(a.all.cells); seen.Stale > 0 && seen.Stale < firmEvidence && p.all.sample > 3*seen.Asked && seen.Asked < spare {
-		_, err = a.put("exploring", a.uniform(a.all.cells, seen.Asked), true)
-		return true, err
-	}
 	return a.certify(p)
-}
-
-func (a *Audit) certify(p plan) (going bool, err error) {
-	round := Round{Alpha: a.alpha(), Pool: a.all.left()}
-	positivePool := a.positives.left()
-	picks := a.uniform(a.all.cells, min(p.all.cost(), a.budget))
-	round.Sample = len(picks)
-	// Topping up depends on how many positives were drawn, not on their
-	// answers, so all of them together are a uniform sample of the positives.
-	picks = append(picks, a.uniform(a.positives.cells, min(p.positives.cost()-(positivePool-a.positives.left()), a.budget-len(picks)))...)
-	round.PositiveSample = positivePool - a.positives.left()
-	findings, err := a.put("certifying", picks, true)
-	if err != nil || len(picks) == 0 {
-		return false, err
-	}
-	hidden := 0
-	for i, finding := range findings {
-		if !finding.Stale {
-			continue
-		}
-		if i < round.Sample {
-			round.Stale++
-		}
-		if picks[i].cell.Positive {
-			round.StalePositives++
-		} else if finding.Positive {
-			hidden++
-		}
-	}
-	a.all.bound = min(a.all.bound, upperBound(round.Stale, round.Sample, round.Pool, round.Alpha))
-	a.hidden = min(a.hidden, upperBound(hidden, round.Sample, round.Pool, round.Alpha))
-	a.positives.bound = min(a.positives.bound, upperBound(round.StalePositives, round.PositiveSample, positivePool, round.Alpha))
-	a.rounds = append(a.rounds, round)
-	return true, nil
 }
 
 // put asks the picks in the file's order and returns the findings in theirs.

@@ -30,10 +30,7 @@ func (g *goal) cheapest(scale, alpha float64) route {
 		return route{}
 	}
 	strata := stratify(g.cells)
-	pool, stale := g.left(), 0.0
-	for _, s := range strata {
-		stale += scale * s.rate * float64(s.Left)
-	}
+	pool, stale := g.left(), scale*expectedStale(strata)
 	direct := route{strata: strata, sample: sampleSize(pool, stale, g.allowed, alpha)}
 	best, swept := direct, 0
 	const cuts = 8
@@ -69,10 +66,17 @@ func (a *Audit) plan(scale float64) plan {
 	return p
 }
 
-// luckiest is the plan if the stale rows seen overstate the rest by two
-// standard errors. If even it costs too much, going on would waste money.
-func (a *Audit) luckiest() plan {
-	return a.plan(max(0, 1-2/math.Sqrt(float64(gather(a.all.cells).Stale))))
+// luck scales the rates down by two standard errors. If even then a plan
+// costs too much, going on would waste money.
+func (a *Audit) luck() float64 {
+	return max(0, 1-2/math.Sqrt(float64(gather(a.all.cells).Stale)))
+}
+
+func expectedStale(strata []Stratum) (stale float64) {
+	for _, s := range strata {
+		stale += s.rate * float64(s.Left)
+	}
+	return stale
 }
 
 // alpha is the next round's share of the 5% error rate: a half, a quarter, and so on.
