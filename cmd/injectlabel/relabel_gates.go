@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/injectdetx/injectlabel/cmd/internal/cli"
+	"github.com/injectdetx/injectlabel/cmd/internal/revision"
+	"github.com/injectdetx/injectlabel/datasets"
+	"github.com/injectdetx/injectlabel/evals"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// relabelGates decide whether the new labels may replace the output.
+type relabelGates struct {
+	maxChanged, gold, goldColumn string
+	minKappa                     float64
+	maxUnlabelled                cli.Share
+
+	// changedLimit is a share up to 1, and a count of rows above it.
+	changedLimit float64
+	limits       evals.Gates
+	references   []schema.Gold
+	before       *evals.Scores
+}
+
+func (g *relabelGates) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&g.maxChanged, "max-changed", "", "exit 4 and write nothing if more labels change than this `LIMIT`: a share (0.05, 5%) or a count above 1")
+	flags.StringVar(&g.gold, "gold", "", "`FILE` of reference labels to score the old and new labels against")
+	flags.StringVar(&g.goldColumn, "gold-column", "", "`COLUMN` with the reference label, in --gold or else in the old file")
+	flags.Float64Var(&g.minKappa, "min-kappa", 0, "exit 4 and write nothing if kappa against the gold is under `X`")
+	flags.Var(&g.maxUnlabelled, "max-unlabelled", "share of rows that may lack a label without exit code 3")
+}
+
+func (g *relabelGates) check(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("min-kappa") {
+		if g.gold == "" && g.goldColumn == "" {
+			return errors.New("--min-kappa needs reference labels; give --gold FILE or --gold-column COLUMN")
+		}
+		g.limits.MinKappa = &g.minKappa
+	}
+	if count, err := strconv.Atoi(g.maxChanged); g.maxChanged == "" || err == nil && count > 1 {
+		g.changedLimit = float64(count)
+		return nil
+	}
+	var share cli.Share
+	if err := share.Set(g.maxChanged); err != nil {
+		return fmt.Errorf("--max-changed: %w, or a count of rows", err)
+	}
+	g.changedLimit = float64(share)
+	return nil
+}
+
+// readGold also scores the old labels, which shows before anything is paid for that the gold fits.
+func (g *relabelGates) readGold(ctx context.Context, oldPath string, old *datasets.Labels, adding bool) (err error) {
+	if g.gold == "" && g.goldColumn == "" {
+		return nil
+	}
+	if g.references, err = datasets.ReadGold(ctx, cmp.Or(g.gold, oldPath), datasets.GoldOptions{LabelColumn: g.goldColumn, Labels: oldPath}); err != nil {
+		return err
+	}
+	result, err := evals.Evaluate(old.Records(), g.references, evals.Options{})
+	switch {
+	case err == nil:
+		g.before = &result.Scores
+	case !adding || !errors.Is(err, evals.ErrNoSharedIDs):
+		return fmt.Errorf("--gold: %w", err)
+	}
+	return nil
+}
+
+// watch runs the job, scoring its rows as they pass, and records the gates in the report.
+func (g *relabelGates) watch(report *revision.Report, run func(also func(*schema.Record)) error) error {
+	report.Gates, report.GoldBefore = []evals.Gate{}, g.before
+	var runErr, scoreErr error
+	var result evals.Result
+	if g.references == nil {
+		runErr = run(func(*schema.Record) {})
+	} else {
+		result, scoreErr = evals.Evaluate(func(yield func(schema.Record, error) bool) {
+			wanted := true
+			runErr = run(func(r *schema.Record) { wanted = wanted && yield(*r, nil) })
+		}, g.references, evals.Options{})
+	}
+	if err := cmp.Or(runErr, scoreErr); err != nil {
+		return err
+	}
+	if g.references != nil {
+		report.GoldAfter, report.Gates = &result.Scores, append(report.Gates, g.limits.Check(&result)...)
+	}
+	if g.maxChanged != "" {
+		allowed := int(g.changedLimit)
+		if g.changedLimit <= 1 {
+			allowed = int(g.changedLimit*float64(report.Rows) + 1e-9)
+		}
+		report.Gates = append(report.Gates, evals.Gate{
+			Name: "max-changed", Limit: g.changedLimit, Passed: report.Changed <= allowed,
+			Why: fmt.Sprintf("%s changed, where %s may", cli.Plural(report.Changed, "label"), cli.Count(allowed)),
+		})
+	}
+	return nil
+}
+
+func (g *relabelGates) failures(report *revision.Report) (reasons []string) {
+	for _, gate := range report.Gates {
+		if !gate.Passed {
+			reasons = append(reasons, "--"+gate.Name+": "+gate.Why)
+		}
+	}
+	return reasons
+}
+
+func (g *relabelGates) passed(report *revision.Report) bool { return g.failures(report) == nil }
+
+// verdict is the exit status of a job that ran to its end.
+func (g *relabelGates) verdict(report *revision.Report) error {
+	if reasons := g.failures(report); reasons != nil {
+		return cli.ExitGate.Errorf("%s\n%s was not written. The replies are saved, so a run without the gate costs nothing more", strings.Join(reasons, "\n"), report.Output)
+	}
+	if rows := report.Rows + report.Added; float64(report.Unlabelled) > float64(g.maxUnlabelled)*float64(rows) {
+		return cli.ExitUnlabelled.Errorf("no label for %s of %s (--max-unlabelled tolerates a share)", cli.Count(report.Unlabelled), cli.Plural(rows, "row"))
+	}
+	return nil
+}
