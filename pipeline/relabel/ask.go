@@ -89,7 +89,7 @@ func (j *Job) probe(ctx context.Context, stage string, indexes []int, confirm bo
 		switch label := labelByte(answer); label {
 		case j.survey.rows[indexes[i]].label:
 		case 0:
-			findings[i] = audit.Finding{Stale: true, Positive: true}
+			findings[i] = audit.Finding{Stale: true, Failed: true, Positive: true}
 			j.report.Unanswered++
 		default:
 			findings[i] = audit.Finding{Moved: true, Stale: true, Positive: label == '1'}

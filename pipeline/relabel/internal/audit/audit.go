@@ -19,6 +19,8 @@ type Finding struct {
 	Moved bool
 	// Stale says that no ask upheld the old label; a failed ask upholds nothing.
 	Stale bool
+	// Failed says that the row got no label, and had better keep its old one.
+	Failed bool
 	// Positive says that the row may be a new 1.
 	Positive bool
 }
@@ -70,8 +72,8 @@ func New(cells []*Cell, limits Limits, seed [32]byte) *Audit {
 		a.random.Shuffle(len(cell.Rows), func(i, j int) { cell.Rows[i], cell.Rows[j] = cell.Rows[j], cell.Rows[i] })
 	}
 	a.hidden = gather(cells).Left
-	a.all = goal{cells, limits.Stale, a.hidden}
-	a.positives = goal{filter(cells, func(c *Cell) bool { return c.Positive }), limits.StalePositives, a.hidden}
+	a.all = goal{cells: cells, allowed: limits.Stale, bound: a.hidden}
+	a.positives = goal{cells: filter(cells, func(c *Cell) bool { return c.Positive }), allowed: limits.StalePositives, bound: a.hidden}
 	return a
 }
 
@@ -152,6 +154,12 @@ func (a *Audit) put(stage string, picks []pick, confirm bool) ([]Finding, error)
 		cell.asked++
 		if finding.Stale {
 			cell.stale++
+		}
+		if finding.Failed {
+			a.all.makeRoom()
+			if cell.Positive {
+				a.positives.makeRoom()
+			}
 		}
 		if confirm && finding.Moved {
 			a.moves++

@@ -9,6 +9,16 @@ type goal struct {
 	// bound is the best that any round has shown. Later asks only take rows
 	// out of the pool, so it stays true.
 	bound int
+	// room is what has been taken from allowed for rows that failed.
+	room int
+}
+
+// makeRoom lowers the limit, by up to a fifth in all, so that a row whose ask
+// failed can be counted as stale instead of losing its label.
+func (g *goal) makeRoom() {
+	if 4*(g.room+1) < g.allowed {
+		g.allowed, g.room = g.allowed-1, g.room+1
+	}
 }
 
 func (g *goal) left() int    { return gather(g.cells).Left }
