@@ -19,11 +19,11 @@ type limiter struct {
 	rpm, tpm          float64
 	next, pausedUntil time.Time
 
-	// A cycle runs from one throttling to the next.
-	cycleStart time.Time
-	accepted   int
-	learned    float64       // requests a second; 0 until throttled
-	plateau    time.Duration // how long the pace stays under learned
+	// A cycle runs from the end of one pause to the end of the next.
+	cycleStart, throttledAt time.Time
+	accepted                int
+	learned                 float64       // requests a second; 0 until throttled
+	plateau                 time.Duration // how long the pace stays under learned
 }
 
 const (
@@ -74,10 +74,14 @@ func (l *limiter) admit(now time.Time, tokens int) (wait time.Duration, admitted
 	if l.inFlight >= l.allowed {
 		return time.Hour, false
 	}
-	l.inFlight++
 	if l.cycleStart.IsZero() {
 		l.cycleStart = now
 	}
+	if !l.throttledAt.IsZero() {
+		l.learn()
+	}
+	l.inFlight++
+	l.accepted++
 	var seconds float64
 	if l.rpm > 0 {
 		seconds = 60 / l.rpm
@@ -86,9 +90,7 @@ func (l *limiter) admit(now time.Time, tokens int) (wait time.Duration, admitted
 		seconds = max(seconds, 60*float64(tokens)/l.tpm)
 	}
 	if l.learned > 0 {
-		// Flat near the learned rate and steep far past it, so a lifted limit is found.
-		growth := (1 - headroom) * math.Pow(now.Sub(l.cycleStart).Seconds()/l.plateau.Seconds(), 3)
-		seconds = max(seconds, 1/(l.learned*(1+growth)))
+		seconds = max(seconds, 1/l.pace(now))
 	}
 	if now.Sub(l.next) > catchUp {
 		l.next = now
@@ -97,10 +99,41 @@ func (l *limiter) admit(now time.Time, tokens int) (wait time.Duration, admitted
 	return 0, true
 }
 
+// pace is flat near the learned rate and steep far past it, so a lifted limit is found.
+func (l *limiter) pace(now time.Time) float64 {
+	return l.learned * (1 + (1-headroom)*math.Pow(now.Sub(l.cycleStart).Seconds()/l.plateau.Seconds(), 3))
+}
+
+// learn closes a cycle once its pause is over, when all its refusals are in.
+func (l *limiter) learn() {
+	throttledAt := l.throttledAt
+	l.throttledAt = time.Time{}
+	active, whole := throttledAt.Sub(l.cycleStart), l.pausedUntil.Sub(l.cycleStart)
+	if whole < time.Second/2 {
+		return // too short to measure
+	}
+	mean := float64(l.accepted) / whole.Seconds()
+	switch {
+	case l.learned > 0 && active >= 2*max(whole-active, time.Second):
+		// The pace held for long, so the limit is a little under where it had got to.
+		reached := min(l.pace(throttledAt.Add(-time.Second/2))*headroom, 1.5*float64(l.accepted)/active.Seconds())
+		if l.plateau = min(4*l.plateau, longPlateau); reached > 1.25*l.learned {
+			l.plateau = shortPlateau // the limit has moved, so look again soon
+		}
+		l.learned = max(mean, reached*headroom)
+	case l.learned > 0:
+		// It failed at once. What got through before that is the better guess, within reason.
+		sustained := float64(l.accepted) / max(active.Seconds(), 1e-3)
+		l.learned, l.plateau = max(mean, min(0.95*l.learned, sustained), l.learned/2), min(l.plateau, 4*shortPlateau)
+	case l.accepted >= 8:
+		l.learned, l.plateau = mean, shortPlateau
+	}
+	l.cycleStart, l.accepted = l.pausedUntil, 0
+}
+
 // release ends a request that was not throttled.
 func (l *limiter) release() {
 	l.mu.Lock()
-	l.accepted++
 	l.allowed = min(l.allowed+1, l.ceiling)
 	l.free()
 	l.mu.Unlock()
@@ -111,28 +144,14 @@ func (l *limiter) throttle(sent, now time.Time, wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.free()
-	paused := sent.Before(l.pausedUntil)
+	l.accepted--
+	// A request that flew before the pause began brings no news.
+	if !sent.Before(l.pausedUntil) {
+		l.allowed, l.throttledAt = max(1, l.allowed/2), now
+	}
 	if resume := now.Add(wait); resume.After(l.pausedUntil) {
 		l.pausedUntil = resume
 	}
-	if paused {
-		return // it flew before the news of this throttling came
-	}
-	l.allowed = max(1, l.allowed/2)
-
-	active, whole := now.Sub(l.cycleStart), l.pausedUntil.Sub(l.cycleStart)
-	if whole < time.Second/2 {
-		return // too short to measure
-	}
-	// Requests still in flight were let in, or they would be back by now.
-	accepted := float64(l.accepted + l.inFlight)
-	switch {
-	case active >= 3*max(wait, time.Second):
-		l.learned, l.plateau = accepted/active.Seconds(), min(3*max(l.plateau, shortPlateau), longPlateau)
-	case accepted >= 8 || l.learned > 0:
-		l.learned, l.plateau = max(accepted/whole.Seconds(), l.learned/2), shortPlateau
-	}
-	l.cycleStart, l.accepted = l.pausedUntil, -l.inFlight
 }
 
 func (l *limiter) free() {

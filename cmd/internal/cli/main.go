@@ -70,8 +70,8 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-signals
-		fmt.Fprintln(stderr, "\nFinishing what is in flight. Interrupt again to quit now.")
 		cancel()
+		fmt.Fprintln(stderr, "\nFinishing what is in flight. Interrupt again to quit now.")
 		<-signals
 		os.Exit(int(ExitInterrupted))
 	}()

@@ -23,6 +23,7 @@ type Progress struct {
 	out      io.Writer
 	total    int
 	lastLine time.Time
+	lastRows int
 
 	bars   *mpb.Progress
 	bar    *mpb.Bar
@@ -48,8 +49,8 @@ func (p *Progress) Update(s pipeline.Summary) {
 	p.latest.Store(&s)
 	if p.bar != nil {
 		p.bar.SetCurrent(int64(min(s.Rows, p.total)))
-	} else if time.Since(p.lastLine) >= plainLineEvery {
-		p.lastLine = time.Now()
+	} else if since := time.Since(p.lastLine); since >= 4*plainLineEvery || since >= plainLineEvery && s.Rows > p.lastRows {
+		p.lastLine, p.lastRows = time.Now(), s.Rows
 		fmt.Fprintf(p.out, "%s  %s\n", p.done(), p.details())
 	}
 }

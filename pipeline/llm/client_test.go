@@ -1,0 +1,205 @@
+package llm_test
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
+	"github.com/injectdetx/injectlabel/pipeline/llm/llmtest"
+)
+
+const key = "sk-test-0123456789abcdef"
+
+var longSystem = strings.Repeat("Judge the item by the guide. ", 700)
+
+func connect(t *testing.T, change func(*llm.Config), respond func(llmtest.Request) llmtest.Response) (*llm.Client, *llmtest.Server) {
+	t.Helper()
+	t.Parallel()
+	server := llmtest.New(respond)
+	t.Cleanup(server.Close)
+	cfg := llm.Config{Model: "m", System: longSystem, Schema: json.RawMessage(`{"type":"object"}`), Endpoint: llm.Endpoint{BaseURL: server.URL, APIKey: key, Patience: time.Second}}
+	if change != nil {
+		change(&cfg)
+	}
+	client, err := llm.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client, server
+}
+
+func fine(llmtest.Request) llmtest.Response { return llmtest.Response{Content: "ok"} }
+
+func mustAsk(t *testing.T, client *llm.Client, want llm.Outcome) llm.Reply {
+	t.Helper()
+	reply, err := client.Ask(t.Context(), "an item", client.MaxTokens())
+	if err != nil || reply.Outcome != want {
+		t.Fatalf("%+v, %v; want %s", reply, err, want)
+	}
+	return reply
+}
+
+func TestRequestOnTheWire(t *testing.T) {
+	client, server := connect(t, func(cfg *llm.Config) {
+		cfg.ExtraBody, cfg.Endpoint.Header = json.RawMessage(`{"seed": 7, "prompt_cache_key": null}`), http.Header{"x-team": {"blue"}}
+		cfg.Endpoint.BaseURL = strings.TrimSuffix(cfg.Endpoint.BaseURL, "/v1")
+	}, fine)
+	mustAsk(t, client, llm.Answered)
+	sent := server.Requests()[1]
+	if string(sent.Fields["temperature"]) != "0" || string(sent.Fields["seed"]) != "7" || sent.Fields["prompt_cache_key"] != nil || sent.System != longSystem ||
+		!strings.Contains(string(sent.Fields["response_format"]), `"strict":true`) || sent.Header.Get("X-Team") != "blue" || sent.Header.Get("Authorization") != "Bearer "+key {
+		t.Errorf("sent %s with %v", sent.Fields, sent.Header)
+	}
+	var shown map[string]json.RawMessage
+	if err := json.Unmarshal(client.Body("an item", client.MaxTokens()), &shown); err != nil || len(shown) != len(sent.Fields) || string(shown["messages"]) != string(sent.Fields["messages"]) {
+		t.Errorf("Body differs from what was sent: %v", err)
+	}
+}
+
+func TestNewerReasoningModelsGetABreakpointAndTheirOwnCapField(t *testing.T) {
+	client, server := connect(t, func(cfg *llm.Config) { cfg.Model = "gpt-5.6-mini" }, fine)
+	mustAsk(t, client, llm.Answered)
+	sent := server.Requests()[1]
+	if !strings.Contains(sent.System, `"prompt_cache_breakpoint":{"mode":"explicit"}`) || string(sent.Fields["prompt_cache_options"]) != `{"mode":"explicit"}` ||
+		sent.Fields["max_tokens"] != nil || sent.MaxTokens < 4000 || sent.Fields["prompt_cache_key"] == nil {
+		t.Errorf("sent %s", sent.Fields)
+	}
+}
+
+func TestProbeGivesUpRejectedFieldsOnce(t *testing.T) {
+	client, server := connect(t, nil, func(r llmtest.Request) llmtest.Response {
+		for _, field := range []string{"max_tokens", "temperature", "response_format"} {
+			if r.Fields[field] != nil {
+				return llmtest.Error(400, "unsupported_parameter", "Unsupported parameter: '"+field+"'")
+			}
+		}
+		if r.Fields["prompt_cache_key"] != nil {
+			return llmtest.Error(422, "", "Extra inputs are not permitted")
+		}
+		return fine(r)
+	})
+	mustAsk(t, client, llm.Answered)
+	mustAsk(t, client, llm.Answered)
+	if got := client.Dialect().String(); got != "max_completion_tokens, plain" || server.Calls() != 2 {
+		t.Errorf("dialect %q after %d calls", got, server.Calls())
+	}
+}
+
+func TestAStaleDialectIsLearnedAgain(t *testing.T) {
+	client, _ := connect(t, func(cfg *llm.Config) { cfg.Dialect = &llm.Dialect{CapField: "max_tokens", Output: "json_schema"} }, func(r llmtest.Request) llmtest.Response {
+		if strings.Contains(string(r.Fields["response_format"]), "json_schema") {
+			return llmtest.Error(400, "", "response_format json_schema is unavailable")
+		}
+		return fine(r)
+	})
+	if mustAsk(t, client, llm.Answered); client.Dialect().Output != "json_object" {
+		t.Errorf("dialect %v", client.Dialect())
+	}
+}
+
+func TestFailuresThatStopARun(t *testing.T) {
+	for want, c := range map[string]struct {
+		response  llmtest.Response
+		resumable bool
+	}{
+		"refuses the API key":      {llmtest.Error(401, "invalid_api_key", "Incorrect key: "+key), false},
+		"does not know model":      {llmtest.Error(404, "model_not_found", "no such model"), false},
+		"blocks the prompt itself": {llmtest.Error(400, "content_filter", "filtered"), false},
+		"--prompt compact":         {llmtest.Error(400, "context_length_exceeded", "long"), false},
+		"even a harmless request":  {llmtest.Error(400, "", "no"), false},
+		"quota is spent":           {llmtest.Error(400, "", "Your credit balance is too low"), true},
+		"is not answering":         {llmtest.Error(500, "", "down"), true},
+		"keeps throttling":         {llmtest.Response{Status: 429, Body: "{}", Header: http.Header{"Retry-After": {"7200"}}}, true},
+	} {
+		t.Run(want, func(t *testing.T) {
+			client, server := connect(t, nil, func(llmtest.Request) llmtest.Response { return c.response })
+			_, err := client.Ask(t.Context(), "an item", 100)
+			var stop *llm.StopError
+			if !errors.As(err, &stop) || stop.Resumable() != c.resumable || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), key) || server.Calls() > 0 {
+				t.Errorf("%v, after %d calls", err, server.Calls())
+			}
+		})
+	}
+}
+
+func TestFailuresOfOneItem(t *testing.T) {
+	for status, want := range map[int]llm.Outcome{500: llm.Failed, 400: llm.Failed, 403: llm.Refused} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			client, _ := connect(t, nil, func(r llmtest.Request) llmtest.Response {
+				if r.Probe {
+					return fine(r)
+				}
+				return llmtest.Error(status, "", "not with "+key)
+			})
+			if reply := mustAsk(t, client, want); !strings.Contains(reply.Detail, "not with [redacted]") {
+				t.Errorf("detail %q", reply.Detail)
+			}
+		})
+	}
+}
+
+func TestAnOutageThatEndsCostsNoItem(t *testing.T) {
+	var requests atomic.Int32
+	client, _ := connect(t, func(cfg *llm.Config) { cfg.Endpoint.Patience = time.Minute }, func(r llmtest.Request) llmtest.Response {
+		if n := requests.Add(1); n > 1 && n < 7 {
+			return llmtest.Error(502, "", "down")
+		}
+		return fine(r)
+	})
+	mustAsk(t, client, llm.Answered)
+}
+
+func TestSilentTruncation(t *testing.T) {
+	context := func(size int) func(llmtest.Request) llmtest.Response {
+		return func(r llmtest.Request) llmtest.Response {
+			tokens := (len(r.System) + len(r.User)) / 4
+			if tokens > size {
+				tokens = size/2 + 4
+			}
+			return llmtest.Response{Content: "ok", PromptTokens: tokens}
+		}
+	}
+	t.Run("of the guide", func(t *testing.T) {
+		client, _ := connect(t, nil, context(4096))
+		if err := client.Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "OLLAMA_CONTEXT_LENGTH") {
+			t.Errorf("error %v", err)
+		}
+	})
+	t.Run("of a long item", func(t *testing.T) {
+		client, _ := connect(t, nil, context(8192))
+		mustAsk(t, client, llm.Answered)
+		if reply, err := client.Ask(t.Context(), longSystem, 100); err != nil || reply.Outcome != llm.TooLong {
+			t.Errorf("%+v, %v", reply, err)
+		}
+	})
+	t.Run("is not read into a count that never moves", func(t *testing.T) {
+		client, _ := connect(t, nil, func(llmtest.Request) llmtest.Response { return llmtest.Response{Content: "ok", PromptTokens: 10} })
+		mustAsk(t, client, llm.Answered)
+	})
+}
+
+func TestAzureRouteAndABrokenConnection(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RequestURI() != "/openai/deployments/gpt-3.5/chat/completions?api-version=2024-10-21" || r.Header.Get("Api-Key") != key {
+			http.Error(w, r.URL.RequestURI(), http.StatusUnauthorized)
+		} else if requests.Add(1) == 2 {
+			panic(http.ErrAbortHandler)
+		} else {
+			_, _ = io.WriteString(w, `{"choices":[{"message":{"content":"ok"}}]}`)
+		}
+	}))
+	defer server.Close()
+	client, err := llm.New(llm.Config{Model: "m", Endpoint: llm.Endpoint{BaseURL: server.URL + "/openai/deployments/gpt-3.5/chat/completions?api-version=2024-10-21", APIKey: key}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	mustAsk(t, client, llm.Answered)
+}
