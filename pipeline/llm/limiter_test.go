@@ -41,7 +41,7 @@ func simulate(e Endpoint, p provider, latency, length time.Duration, tokens int)
 	}
 	l, epoch := newLimiter(e), time.Unix(1e9, 0)
 	var flying []flight
-	for now := time.Duration(0); now < length; now += 200 * time.Microsecond {
+	for now := time.Duration(0); now < length; now += 500 * time.Microsecond {
 		flying = slices.DeleteFunc(flying, func(f flight) bool {
 			if f.back <= now && f.admitted {
 				l.release()
@@ -68,7 +68,7 @@ func simulate(e Endpoint, p provider, latency, length time.Duration, tokens int)
 }
 
 func TestPacingStaysJustUnderALimit(t *testing.T) {
-	const limit, length = 100, 2 * time.Minute
+	const limit, length = 100, 5 * time.Minute
 	for name, c := range map[string]struct {
 		endpoint Endpoint
 		provider provider
