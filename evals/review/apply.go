@@ -103,11 +103,24 @@ func adopt(record *schema.Record, vote *ledger.Vote) {
 		record.Verdict = schema.Verdict{Label: vote.Label, Note: vote.Reason}
 	}
 	record.Status, record.LabelledBy, record.Error, record.ReviewReasons = schema.Labelled, schema.ByHuman, "", nil
-	record.Confidence, record.Spans, record.LooksFake = new(1.0), vote.Spans, new(vote.LooksFake)
+	record.Confidence, record.Spans, record.LooksFake = new(1.0), withReasons(vote.Spans, record.Spans), new(vote.LooksFake)
 	if vote.Label == schema.Injection && untagged {
 		record.Flag(schema.ReasonTagsPending)
 		if record.Channel != schema.UserMessage {
 			record.Direction = schema.Indirect
 		}
 	}
+}
+
+// withReasons keeps the model's reason for each span that the person left as it was.
+func withReasons(spans, earlier []schema.Span) []schema.Span {
+	spans = slices.Clone(spans)
+	for i, span := range spans {
+		for _, old := range earlier {
+			if old.Start == span.Start && old.End == span.End {
+				spans[i].Reason = old.Reason
+			}
+		}
+	}
+	return spans
 }

@@ -109,7 +109,11 @@ func (c *corpus) describe(p *plan.Plan) []plan.Fact {
 }
 
 func (s *Server) facts() []plan.Fact {
-	return append(s.corpus.describe(s.ledger.Plan), plan.Fact{Topic: "Decisions", Text: s.options.Decisions})
+	decisions := s.options.Decisions
+	if len(s.neighbours) > 0 {
+		decisions += ", which is new; to carry on an earlier review, pass --decisions " + strings.Join(s.neighbours, " or ")
+	}
+	return append(s.corpus.describe(s.ledger.Plan), plan.Fact{Topic: "Decisions", Text: decisions})
 }
 
 func tabulate(facts []plan.Fact) string {

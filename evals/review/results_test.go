@@ -78,6 +78,7 @@ func TestQueueAlone(t *testing.T) {
 	twin := row(1, schema.Injection, schema.Benign, 0.3)
 	twin.ID = "twin"
 	queued := []schema.Record{failed, row(1, schema.Injection, schema.Benign, 0.3), row(2, schema.Benign, schema.Injection, 0.6), twin, row(4, schema.Injection, schema.Injection, 0.6)}
+	queued[4].Spans[0].Reason = "addresses the bot"
 	labels := writeLabels(t, "queue.parquet", nil)
 	s := open(t, labels, nil)
 	equal(t, "item of an empty file", s.tab(t, "reviewer-1", "").Item, nil)
@@ -107,6 +108,7 @@ func TestQueueAlone(t *testing.T) {
 		equal(t, id, fmt.Sprintf("%s %s by %s, model %s, %v %s %v %d spans", r.Status, r.Label, r.LabelledBy, r.ModelLabel, r.ReviewReasons, r.Action, r.Objectives, len(r.Spans)), want)
 	}
 	equal(t, "span", records["row-1"].Spans[0], schema.Span{Start: 34, End: 47, Text: attack})
+	equal(t, "an agreed span", records["row-4"].Spans, queued[4].Spans)
 	again, _, _ := applyTo(t, output, defaultDecisions(labels))
 	equal(t, "applied twice", again, records)
 	equal(t, "rows left for people", len(open(t, output, nil).corpus.queue), 0)
@@ -147,6 +149,7 @@ func TestDecisionsOutliveARelabel(t *testing.T) {
 		equal(t, vote.ID, records[vote.ID].Label, truthOf(records[vote.ID].Text))
 	}
 	equal(t, "weight", math.Round(weight+dropped.Weight), 400)
+	equal(t, "hint", strings.Contains(open(t, renamed, nil).Summary(), "--decisions "+defaultDecisions(labels)), true)
 }
 
 func TestARevisedGuideReopensADisputedRow(t *testing.T) {

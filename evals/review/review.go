@@ -39,8 +39,9 @@ type Options struct {
 // A Server is the review page. It is safe for concurrent use.
 type Server struct {
 	options Options
-	corpus  *corpus
-	handler http.Handler
+	// neighbours are other decisions files beside a new one: the owner may have meant one of them.
+	neighbours []string
+	handler    http.Handler
 	// page is the HTML with the guide in it, and guideHash names that guide.
 	page      []byte
 	guideHash string
@@ -48,6 +49,7 @@ type Server struct {
 
 	// mu guards the rest, and is held until a decision is on disk.
 	mu     sync.Mutex
+	corpus *corpus
 	ledger *ledger.File
 	seats  map[seat]*place
 }
@@ -55,15 +57,17 @@ type Server struct {
 // Open prepares the review of a labels file, or resumes it. The caller listens
 // and must Close the server, which locks the decisions file until then.
 func Open(ctx context.Context, labels string, options Options) (_ *Server, err error) {
+	var neighbours []string
 	if options.Decisions == "" {
 		options.Decisions = defaultDecisions(labels)
+		neighbours = decisionsBeside(options.Decisions)
 	}
 	for _, name := range options.Reviewers {
 		if err := checkName(name); err != nil {
 			return nil, err
 		}
 	}
-	s := &Server{options: options, seats: map[seat]*place{}}
+	s := &Server{options: options, neighbours: neighbours, seats: map[seat]*place{}}
 	if s.corpus, err = openCorpus(ctx, labels); err != nil {
 		return nil, err
 	}

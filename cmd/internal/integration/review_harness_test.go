@@ -81,9 +81,10 @@ func writeReviewLabels(t testing.TB, records iter.Seq[schema.Record]) string {
 // serveReview starts the server and returns its links by name.
 func serveReview(t testing.TB, labels, address string, flags ...string) (map[string]string, *exec.Cmd) {
 	t.Helper()
-	server := injectlabel(append([]string{"review", "serve", labels, "--addr", address, "--json"}, flags...)...)
-	server.Dir, server.Args[3] = filepath.Split(labels)
-	server.Stderr = t.Output()
+	server := injectlabel(append([]string{"review", "serve", filepath.Base(labels), "--addr", address, "--json"}, flags...)...)
+	server.Dir = filepath.Dir(labels)
+	var messages strings.Builder
+	server.Stderr = &messages
 	stdout, err := server.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -91,7 +92,8 @@ func serveReview(t testing.TB, labels, address string, flags ...string) (map[str
 	background(t, server)
 	var links map[string]string
 	if err := json.NewDecoder(stdout).Decode(&links); err != nil {
-		t.Fatalf("read the links: %v", err)
+		_ = server.Wait()
+		t.Fatalf("read the links: %v\n%s", err, &messages)
 	}
 	return links, server
 }
