@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/injectdetx/injectlabel/datasets/internal/columnar"
@@ -168,14 +169,20 @@ func TestScanAndFetch(t *testing.T) {
 		writeLabels(t, path, schema.Meta{}, want)
 		labels := must(OpenLabels(t.Context(), path))
 		indices := []int{5999, 0, 2500, 2499, 7, 7, 4321, 1500}
-		for i, r := range must(labels.Fetch(indices...)) {
-			equal(t, r, want[indices[i]])
+		var fetches sync.WaitGroup
+		for range 3 {
+			fetches.Go(func() {
+				for i, r := range must(labels.Fetch(indices...)) {
+					equal(t, r, want[indices[i]])
+				}
+			})
 		}
 		i := 0
 		for r, err := range labels.Scan("id", "rules") {
 			equal(t, must(r, err), schema.Record{Item: schema.Item{ID: want[i].ID}, Verdict: schema.Verdict{Rules: want[i].Rules}})
 			i++
 		}
+		fetches.Wait()
 		equal(t, []int{i, labels.Len()}, []int{6000, 6000})
 		_, err := labels.Fetch(6000)
 		failsWith(t, err, "no row 6000")

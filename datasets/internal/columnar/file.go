@@ -56,8 +56,10 @@ func Open(r io.ReaderAt, size int64) (f *File, err error) {
 		}
 		f.starts = append(f.starts, f.starts[i]+group.NumRows())
 	}
+	halves := halfFloats(file.Metadata().Schema)
 	for _, column := range file.Root().Columns() {
 		s := shapeOf(column)
+		s.widen(halves)
 		if err := s.check(0); err != nil {
 			return nil, fmt.Errorf("column %q: %w", column.Name(), err)
 		}

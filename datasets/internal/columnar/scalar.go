@@ -122,6 +122,9 @@ func appendScalar(dst []byte, c *schema.Column, v parquet.Value) ([]byte, error)
 	case "uint64":
 		return strconv.AppendUint(dst, v.Uint64(), 10), nil
 	case "float":
+		if v.Kind() == parquet.FixedLenByteArray {
+			return cell.AppendFloat(dst, halfValue(v.ByteArray()), 32), nil
+		}
 		return cell.AppendFloat(dst, float64(v.Float()), 32), nil
 	case "double":
 		return cell.AppendFloat(dst, v.Double(), 64), nil

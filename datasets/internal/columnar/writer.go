@@ -33,7 +33,7 @@ type Writer struct {
 	// Sinks has one sink for each column. Give each a value, then call EndRow.
 	Sinks []*Sink
 
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	leaves  []*Sink
 	options []parquet.WriterOption
 	// arena holds the text of the waiting values.
@@ -63,7 +63,7 @@ func NewWriter(out io.Writer, columns []schema.Column, hints Hints) (w *Writer, 
 		w.Sinks = append(w.Sinks, sink)
 	}
 	pageSize := parquet.PageBufferSize(min(pageBytes, groupBytes/max(1, len(w.leaves))))
-	w.file = parquet.NewWriter(out, append(w.options, pageSize, parquet.NewSchema("schema", root))...)
+	w.file = parquet.NewGenericWriter[any](out, append(w.options, pageSize, parquet.NewSchema("schema", root))...)
 	return w, nil
 }
 

@@ -20,6 +20,8 @@ def shape(kind):
         return ("list", shape(kind.value_type))
     if pa.types.is_struct(kind):
         return [(part.name, shape(part.type)) for part in kind]
+    if pa.types.is_float16(kind):
+        return "float"
     return "string" if pa.types.is_null(kind) or pa.types.is_large_string(kind) else str(kind)
 
 

@@ -24,6 +24,7 @@ table = pa.table(
         "huge": pa.array([2**64 - 1, None, 0], pa.uint64()),
         "unsigned": pa.array([2**32 - 1, None, 0], pa.uint32()),
         "single": pa.array([1.1, None, float("inf")], pa.float32()),
+        "half": pa.array([[-1.5, 65504], None, [2.0**-24, float("inf")]], pa.list_(pa.float32())).cast(pa.list_(pa.float16())),
         "real": [float("nan"), None, -0.0],
         "money": pa.array([decimal.Decimal("-12.30"), None, decimal.Decimal(0)], pa.decimal128(7, 2)),
         "wide": pa.array([decimal.Decimal("9" * 38), None, decimal.Decimal(-1)], pa.decimal128(38, 0)),
@@ -43,7 +44,7 @@ pq.write_table(table, "snappy.parquet")
 pq.write_table(table, "zstd-v2.parquet", compression="zstd", data_page_version="2.0", row_group_size=2)
 pq.write_table(table, "gzip-old.parquet", compression="gzip", use_compliant_nested_type=False, store_decimal_as_integer=True)
 pq.write_table(table.slice(0, 0), "no-rows.parquet")
-duckdb.sql("copy (select * exclude (nothing, instant), uuid() as key from 'snappy.parquet') to 'duckdb.parquet'")
+duckdb.sql("copy (select * exclude (nothing, instant, half), uuid() as key from 'snappy.parquet') to 'duckdb.parquet'")
 
 book = openpyxl.Workbook()
 for row in [["Mail to check"], [], ["Body", "seen", "count", "ok"], ["one\ntwo", when.replace(year=2024, microsecond=0), 3, True]]:
