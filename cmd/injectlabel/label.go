@@ -77,7 +77,7 @@ func (c *labelCommand) run(cmd *cobra.Command, inputs []string) (err error) {
 		return c.printPlan(cmd, job)
 	}
 	if job.cfg.IsBuiltin() && !c.force {
-		if err := refuseToDowngrade(ctx, c.output); err != nil {
+		if err := cli.RefuseToDowngrade(ctx, c.output); err != nil {
 			return err
 		}
 	}
@@ -157,19 +157,4 @@ func resumeHint(stop error, summary pipeline.Summary, job *job) error {
 	}
 	return fmt.Errorf("%w\n%s of %s are done and saved; the rest are pending, and the output was not written.\n"+
 		"Run the same command to resume, or add --partial to write what there is", stop, cli.Count(saved), cli.Plural(job.total, "row"))
-}
-
-// refuseToDowngrade guards labels that cost money or people's time against a forgotten --model.
-func refuseToDowngrade(ctx context.Context, output string) error {
-	existing, err := datasets.OpenLabels(ctx, output)
-	if err != nil {
-		return nil //nolint:nilerr // what cannot be read as labels holds none to guard
-	}
-	defer existing.Close()
-	for r, err := range existing.Scan("status", "labelled_by") {
-		if err == nil && r.Status == schema.Labelled && r.LabelledBy != schema.ByBuiltin {
-			return fmt.Errorf("%s holds labels by %s, which the offline reviewer's would replace; give --model, another output, or --force", output, r.LabelledBy)
-		}
-	}
-	return nil
 }
