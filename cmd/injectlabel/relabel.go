@@ -2,10 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +58,8 @@ old file: it is replaced in one step, and only if every gate passes.
 	c.input.Register(cmd)
 	c.gates.register(cmd)
 	flags.Lookup("guide").Usage = "Markdown `FILE` of the new guide (default: the old file's own)"
+	flags.Lookup("prompt").Usage += " (default: the old file's)"
+	flags.Lookup("prompt").DefValue = ""
 	flags.Lookup("max-cost").Usage = "hard ceiling in `USD` for this revision of this output, over all its runs"
 	flags.Var(&c.tolerance, "tolerance", "share of all rows that the bound on stale labels must be under")
 	flags.Var(&c.positiveTolerance, "positive-tolerance", "share of the rows labelled 1 that the bound on stale 1s must be under")
@@ -84,11 +88,14 @@ func (c *relabelCommand) check(cmd *cobra.Command, args []string) error {
 	case c.maxShare == 0:
 		return errors.New("--max-share 0 allows no row; give a share, or use --dry-run")
 	}
+	if extension := strings.ToLower(filepath.Ext(c.output)); slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".xlsx"}, extension) {
+		return errors.New("labels are written to a Parquet file; use -o new.parquet, and `injectlabel show` to export it")
+	}
 	guidePath, _ := cmd.Flags().GetString("guide")
-	if c.output != "" && (relabelSameFile(c.output, guidePath) || relabelSameFile(c.output, c.gates.gold)) {
+	if c.output != "" && (relabelSameFile(c.output, guidePath) || relabelSameFile(c.output, c.gates.gold.file)) {
 		return fmt.Errorf("the output would overwrite the input %s; name another with -o", c.output)
 	}
-	for _, path := range append([]string{args[0], c.output, guidePath, c.gates.gold}, c.add...) {
+	for _, path := range append([]string{args[0], c.output, guidePath, c.gates.gold.file}, c.add...) {
 		if relabelSameFile(c.html, path) {
 			return fmt.Errorf("--html would overwrite %s; name another file", path)
 		}
@@ -148,7 +155,9 @@ func relabelHint(err error) error {
 	case err == nil:
 		return nil
 	case errors.As(err, new(*relabel.TooWideError)):
-		return fmt.Errorf("%w by --max-share.\nRaise --max-share or --tolerance, or use --all for a full run. Saved replies are not paid for again", err)
+		return fmt.Errorf("%w.\nRaise --max-share or --tolerance, or use --all for a full run. Saved replies are not paid for again", err)
+	case errors.Is(err, context.Canceled):
+		return cli.ExitInterrupted.Errorf("interrupted; the replies so far are saved, and the same command resumes")
 	case errors.Is(err, pipeline.ErrBudget):
 		return fmt.Errorf("%w\nThe replies so far are saved; run again with a higher --max-cost to resume", err)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -19,9 +18,10 @@ import (
 
 // relabelGates decide whether the new labels may replace the output.
 type relabelGates struct {
-	maxChanged, gold, goldColumn string
-	minKappa                     float64
-	maxUnlabelled                cli.Share
+	gold          goldFlags
+	maxChanged    string
+	minKappa      float64
+	maxUnlabelled cli.Share
 
 	// changedLimit is a share up to 1, and a count of rows above it.
 	changedLimit float64
@@ -33,15 +33,14 @@ type relabelGates struct {
 func (g *relabelGates) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&g.maxChanged, "max-changed", "", "exit 4 and write nothing if more labels change than this `LIMIT`: a share (0.05, 5%) or a count above 1")
-	flags.StringVar(&g.gold, "gold", "", "`FILE` of reference labels to score the old and new labels against")
-	flags.StringVar(&g.goldColumn, "gold-column", "", "`COLUMN` with the reference label, in --gold or else in the old file")
+	g.gold.register(cmd)
 	flags.Float64Var(&g.minKappa, "min-kappa", 0, "exit 4 and write nothing if kappa against the gold is under `X`")
 	flags.Var(&g.maxUnlabelled, "max-unlabelled", "share of rows that may lack a label without exit code 3")
 }
 
 func (g *relabelGates) check(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("min-kappa") {
-		if g.gold == "" && g.goldColumn == "" {
+		if !g.gold.given() {
 			return errors.New("--min-kappa needs reference labels; give --gold FILE or --gold-column COLUMN")
 		}
 		g.limits.MinKappa = &g.minKappa
@@ -59,11 +58,8 @@ func (g *relabelGates) check(cmd *cobra.Command) error {
 }
 
 // readGold also scores the old labels, which shows before anything is paid for that the gold fits.
-func (g *relabelGates) readGold(ctx context.Context, oldPath string, old *datasets.Labels, adding bool) (err error) {
-	if g.gold == "" && g.goldColumn == "" {
-		return nil
-	}
-	if g.references, err = datasets.ReadGold(ctx, cmp.Or(g.gold, oldPath), datasets.GoldOptions{LabelColumn: g.goldColumn, Labels: oldPath}); err != nil {
+func (g *relabelGates) readGold(cmd *cobra.Command, oldPath string, old *datasets.Labels, adding bool) (err error) {
+	if g.references, err = g.gold.load(cmd, oldPath); err != nil || g.references == nil {
 		return err
 	}
 	result, err := evals.Evaluate(old.Records(), g.references, evals.Options{})

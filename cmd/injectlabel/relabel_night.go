@@ -48,7 +48,7 @@ func (n *relabelNight) open(oldPath string) (err error) {
 			return err
 		}
 	}
-	if err := n.gates.readGold(ctx, oldPath, n.old, n.added != nil); err != nil {
+	if err := n.gates.readGold(n.cmd, oldPath, n.old, n.added != nil); err != nil {
 		return err
 	}
 	n.options.Guide, n.options.RetryFailed, n.options.Progress = n.cfg.Guide, n.cfg.RetryFailed, n.beginStage
@@ -160,7 +160,7 @@ func (n *relabelNight) run() (*revision.Report, error) {
 	})
 	n.endStage()
 	if n.cfg.IsBuiltin() {
-		report.FullRunCalls, report.CallsSaved = 0, 0
+		report.FullRunCalls, report.CallsSaved, report.CostUSD = 0, 0, nil
 	}
 	if err != nil || !n.gates.passed(report) {
 		return report, err

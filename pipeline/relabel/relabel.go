@@ -175,7 +175,7 @@ type TooWideError struct {
 }
 
 func (e *TooWideError) Error() string {
-	return fmt.Sprintf("relabelling would ask about %d of %d rows again, and at most %d are allowed", e.Needed, e.Rows, e.Allowed)
+	return fmt.Sprintf("relabelling would ask about %d of %d rows again, and the limit is %d", e.Needed, e.Rows, e.Allowed)
 }
 
 // Resumable is true: saved replies serve a later run with a wider limit.

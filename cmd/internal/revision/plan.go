@@ -42,12 +42,16 @@ func (d DryRun) Print(w io.Writer) error {
 	fmt.Fprintf(table, "Guide\t%s\nModel\t%s\n\n", schema.Printable(summarise(d.Guide)), schema.Printable(d.Model))
 	printSteps(table, d.Plan)
 	e := d.Estimate
-	fmt.Fprintf(table, "\nIf no label moves: %s, about %s tokens in and %s out, cost %s.\n",
-		cli.Plural(e.Calls, "call"), cli.Count(e.InputTokens), cli.Count(e.OutputTokens), cli.Dollars(e.CostUSD))
+	if e.Calls == 0 {
+		fmt.Fprintln(table, "\nThe plan needs no call, and costs nothing.")
+	} else {
+		fmt.Fprintf(table, "\nIf no label moves: %s, about %s tokens in and %s out, cost %s.\n",
+			cli.Plural(e.Calls, "call"), cli.Count(e.InputTokens), cli.Count(e.OutputTokens), cli.Dollars(e.CostUSD))
+	}
 	switch {
 	case e.CostUSD == nil && e.Calls > 0:
 		fmt.Fprintln(table, "No price is known for this model; give one with --price IN,CACHED,OUT.")
-	case d.FullCostUSD != nil && d.Plan.Audited > 0:
+	case d.FullCostUSD != nil && e.Calls > 0 && d.Plan.Audited > 0:
 		fmt.Fprintf(table, "Where labels move it asks more: about %s at --max-share. A full run costs about %s.\n", cli.Dollars(d.MaxCostUSD), cli.Dollars(d.FullCostUSD))
 	}
 	if d.Plan.TooWide {

@@ -103,12 +103,17 @@ func (r *Report) bounds() []fact {
 	for _, origin := range r.CarriedFrom {
 		origins = append(origins, fmt.Sprintf("%s from %s (%.8s)", cli.Count(origin.Rows), origin.GuideVersion, origin.GuideHash))
 	}
-	return []fact{
+	facts := []fact{
 		{"Carried", strings.Join(origins, ", ")},
 		{"Stale", fmt.Sprintf("at most %s, %s of rows (%s)", cli.Plural(r.Stale.AtMost, "carried label"), percent(r.Stale.AtMost, r.Stale.Of), basis)},
-		{"Stale 1s", fmt.Sprintf("at most %s of the %s carried positives", cli.Count(r.StalePositives.AtMost), cli.Count(r.StalePositives.Among))},
-		{"Hidden 1s", fmt.Sprintf("the %s carried 0s could hide at most %s", cli.Count(r.HiddenPositives.Among), cli.Plural(r.HiddenPositives.AtMost, "new positive"))},
 	}
+	if b := r.StalePositives; b.Among > 0 {
+		facts = append(facts, fact{"Stale 1s", fmt.Sprintf("at most %s of %s (95%% bound)", cli.Count(b.AtMost), cli.Plural(b.Among, "carried positive"))})
+	}
+	if b := r.HiddenPositives; b.Among > 0 {
+		facts = append(facts, fact{"Hidden 1s", fmt.Sprintf("%s could hide at most %s (95%% bound)", cli.Plural(b.Among, "carried 0"), cli.Plural(b.AtMost, "new positive"))})
+	}
+	return facts
 }
 
 // percent keeps three decimals under 1%, where a bound would otherwise round up to its tolerance.
