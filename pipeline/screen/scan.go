@@ -3,7 +3,6 @@ package screen
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"unicode/utf16"
 
 	"github.com/injectdetx/injectlabel/pipeline/screen/internal/pattern"
@@ -39,24 +38,35 @@ func (b *Rulebook) Scan(text string) Result {
 func (s *scanner) allViews(text string) []Match {
 	s.text = appendUnits(s.text[:0], text)
 	s.book.prefilter.Starts(s.starts, s.text)
-	matches := s.find(nil, s.text, func(span pattern.Span) (pattern.Span, bool) { return span, true })
-
-	if strings.ContainsAny(text, leetDigits) {
-		s.folded = append(s.folded[:0], s.text...)
-		for i, unit := range s.folded {
-			s.folded[i] = foldLeet(unit)
+	s.folded = s.folded[:0]
+	var matches []Match
+	for order := range s.book.patterns {
+		for _, span := range s.find(order, s.text) {
+			matches = append(matches, Match{order: order, Start: span.Start, End: span.End})
 		}
-		matches = s.find(matches, s.folded, func(span pattern.Span) (pattern.Span, bool) {
-			return span, !slices.Equal(s.folded[span.Start:span.End], s.text[span.Start:span.End])
-		})
+		if s.matcher.Read[0]&leetUnits[0]|s.matcher.Read[1]&leetUnits[1] == 0 {
+			continue // the search met nothing that folding would change
+		}
+		for _, unit := range s.text[len(s.folded):] {
+			s.folded = append(s.folded, foldLeet(unit))
+		}
+		for _, span := range s.find(order, s.folded) {
+			if !slices.Equal(s.folded[span.Start:span.End], s.text[span.Start:span.End]) {
+				matches = append(matches, Match{order: order, Start: span.Start, End: span.End})
+			}
+		}
 	}
 	if nextEscape(text) >= 0 {
 		view, origin := percentView(text)
 		s.book.prefilter.Starts(s.starts, view)
-		matches = s.find(matches, view, func(span pattern.Span) (pattern.Span, bool) {
-			before := pattern.Span{Start: origin[span.Start].Start, End: origin[span.End-1].End}
-			return before, before.End-before.Start > span.End-span.Start // only an escape is longer than its decoding
-		})
+		for order := range s.book.patterns {
+			for _, span := range s.find(order, view) {
+				// Only an escape is longer than its decoding.
+				if start, end := origin[span.Start].Start, origin[span.End-1].End; end-start > span.End-span.Start {
+					matches = append(matches, Match{order: order, Start: start, End: end})
+				}
+			}
+		}
 	}
 	// Last, because the scan of a decoding reuses the scanner's memory.
 	offset, units := 0, 0
@@ -73,17 +83,10 @@ func (s *scanner) allViews(text string) []Match {
 	return matches
 }
 
-// find appends the matches in a view that locate keeps, at the place it gives them.
-func (s *scanner) find(matches []Match, view []uint16, locate func(pattern.Span) (pattern.Span, bool)) []Match {
-	for order, p := range s.book.patterns {
-		s.spans = s.matcher.FindAll(s.spans[:0], p, view, s.starts[order])
-		for _, span := range s.spans {
-			if span, ok := locate(span); ok {
-				matches = append(matches, Match{order: order, Start: span.Start, End: span.End})
-			}
-		}
-	}
-	return matches
+// find returns one rule's matches in a view. They last until the next call.
+func (s *scanner) find(order int, view []uint16) []pattern.Span {
+	s.spans = s.matcher.FindAll(s.spans[:0], s.book.patterns[order], view, s.starts[order])
+	return s.spans
 }
 
 // mergeByRule joins the matches of one rule that touch, and sorts by place.

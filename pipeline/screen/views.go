@@ -20,14 +20,16 @@ const (
 	alphanumerics  = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 )
 
-var leetTable = func() (table [128]uint16) {
+// leetUnits has a bit for each unit that leetTable changes.
+var leetTable, leetUnits = func() (table [128]uint16, changed [2]uint64) {
 	for unit := range table {
 		table[unit] = uint16(unit)
 	}
 	for i := range leetDigits {
 		table[leetDigits[i]] = uint16(leetLetters[i])
+		changed[leetDigits[i]/64] |= 1 << (leetDigits[i] % 64)
 	}
-	return table
+	return table, changed
 }()
 
 func foldLeet(unit uint16) uint16 {

@@ -70,6 +70,10 @@ type thread struct {
 
 // A Matcher holds the working memory of a search. The zero value is ready.
 type Matcher struct {
+	// Read has a bit for each ASCII unit that the last FindAll looked at. A text
+	// that differs only in other ASCII units has the same matches at the same starts.
+	Read [2]uint64
+
 	waiting, ready []thread
 	// seen[pc] is the last step that reached the instruction.
 	seen []uint64
@@ -82,6 +86,7 @@ func (m *Matcher) FindAll(found []Span, p *Pattern, text []uint16, starts []int)
 	if len(m.seen) < len(p.ascii) {
 		m.seen = make([]uint64, len(p.ascii))
 	}
+	m.Read = [2]uint64{}
 	for len(starts) > 0 {
 		match, ok := m.first(p, text, starts)
 		if !ok {
@@ -104,7 +109,9 @@ func (m *Matcher) first(p *Pattern, text []uint16, starts []int) (match Span, ok
 	for at := 0; len(m.waiting) > 0 || !ok && len(starts) > 0; at++ {
 		if len(m.waiting) == 0 {
 			at = starts[0]
+			m.note(text, at-1)
 		}
+		m.note(text, at)
 		if !ok && len(starts) > 0 && starts[0] == at {
 			m.waiting = append(m.waiting, thread{uint32(p.program.Start), at})
 			starts = starts[1:]
@@ -128,6 +135,12 @@ func (m *Matcher) first(p *Pattern, text []uint16, starts []int) (match Span, ok
 		}
 	}
 	return match, ok
+}
+
+func (m *Matcher) note(text []uint16, at int) {
+	if at >= 0 && at < len(text) && text[at] < 128 {
+		m.Read[text[at]/64] |= 1 << (text[at] % 64)
+	}
 }
 
 // follow takes a thread through every instruction that consumes nothing.

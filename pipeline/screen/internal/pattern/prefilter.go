@@ -1,13 +1,14 @@
 package pattern
 
 import (
+	"maps"
 	"regexp/syntax"
 	"slices"
 	"unicode"
 )
 
 const (
-	longestPrefix = 8
+	longestPrefix = 6
 	mostPrefixes  = 64 // of one pattern, beyond its first symbol
 	symbols       = 256
 )
@@ -18,6 +19,8 @@ type Prefilter struct {
 	asciiSymbol [128]byte
 	next        [][symbols]uint32
 	ends        [][]prefixEnd
+	// anchored lists the patterns with a ^, whose prefixes leave that branch out.
+	anchored []int
 }
 
 type prefixEnd struct{ pattern, length int }
@@ -31,6 +34,11 @@ func NewPrefilter(patterns []*Pattern, alike func(uint16) uint16) *Prefilter {
 		f.asciiSymbol[unit] = byte(unicode.ToLower(rune(alike(uint16(unit)))))
 	}
 	for i, p := range patterns {
+		if slices.ContainsFunc(p.program.Inst, func(inst syntax.Inst) bool {
+			return inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg) == syntax.EmptyBeginText
+		}) {
+			f.anchored = append(f.anchored, i)
+		}
 		for _, prefix := range f.prefixes(p) {
 			f.insert(prefix, i)
 		}
@@ -51,12 +59,15 @@ func (f *Prefilter) symbol(unit uint16) byte {
 // reuses the memory of starts, which must have an element for each pattern.
 func (f *Prefilter) Starts(starts [][]int, text []uint16) {
 	for i := range starts {
-		starts[i] = append(starts[i][:0], 0) // prefixes leaves out what is anchored here
+		starts[i] = starts[i][:0]
 	}
-	state := uint32(0)
+	for _, i := range f.anchored {
+		starts[i] = append(starts[i], 0)
+	}
+	next, ends, state := f.next, f.ends, uint32(0)
 	for at, unit := range text {
-		state = f.next[state][f.symbol(unit)]
-		for _, end := range f.ends[state] {
+		state = next[state][f.symbol(unit)]
+		for _, end := range ends[state] {
 			starts[end.pattern] = append(starts[end.pattern], at+1-end.length)
 		}
 	}
@@ -75,16 +86,18 @@ func (f *Prefilter) prefixes(p *Pattern) (prefixes []string) {
 	}
 	for open := []branch{{"", []uint32{uint32(p.program.Start)}}}; len(open) > 0; open = open[1:] {
 		b := open[0]
-		onward, matches := f.successors(p, b.pcs)
-		crowded := len(prefixes)+len(open)+len(onward) > mostPrefixes
-		if b.prefix != "" && (matches || crowded || len(b.prefix) == longestPrefix) {
+		if len(b.prefix) == longestPrefix {
 			prefixes = append(prefixes, b.prefix)
 			continue
 		}
-		for symbol := range symbols {
-			if pcs := onward[byte(symbol)]; pcs != nil {
-				open = append(open, branch{b.prefix + string([]byte{byte(symbol)}), pcs})
-			}
+		onward, matches := f.successors(p, b.pcs)
+		crowded := len(prefixes)+len(open)+len(onward) > mostPrefixes
+		if b.prefix != "" && (matches || crowded) {
+			prefixes = append(prefixes, b.prefix)
+			continue
+		}
+		for _, symbol := range slices.Sorted(maps.Keys(onward)) {
+			open = append(open, branch{b.prefix + string([]byte{symbol}), onward[symbol]})
 		}
 	}
 	return prefixes
@@ -100,10 +113,17 @@ func (f *Prefilter) successors(p *Pattern, pcs []uint32) (onward map[byte][]uint
 	for _, t := range m.ready {
 		inst := &p.program.Inst[t.pc]
 		matches = matches || inst.Op == syntax.InstMatch
-		add := func(unit rune) { onward[f.symbol(uint16(unit))] = append(onward[f.symbol(uint16(unit))], inst.Out) }
+		var added [symbols]bool
+		add := func(unit rune) {
+			if symbol := f.symbol(uint16(unit)); !added[symbol] {
+				added[symbol], onward[symbol] = true, append(onward[symbol], inst.Out)
+			}
+		}
 		if len(inst.Rune) == 1 { // a literal, perhaps in both cases
 			add(inst.Rune[0])
-			add(unicode.SimpleFold(inst.Rune[0]))
+			if syntax.Flags(inst.Arg)&syntax.FoldCase != 0 {
+				add(unicode.SimpleFold(inst.Rune[0]))
+			}
 			continue
 		}
 		for i := 0; i < len(inst.Rune); i += 2 {

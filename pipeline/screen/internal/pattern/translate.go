@@ -2,7 +2,6 @@ package pattern
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -226,7 +225,7 @@ func (t *translator) emit(set unitSet, negated bool) {
 	}
 	t.out.WriteByte('[')
 	for _, r := range set {
-		fmt.Fprintf(&t.out, `\x{%X}-\x{%X}`, r[0], r[1])
+		t.out.WriteString(`\x{` + strconv.FormatInt(int64(r[0]), 16) + `}-\x{` + strconv.FormatInt(int64(r[1]), 16) + `}`)
 	}
 	t.out.WriteByte(']')
 }

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/injectdetx/injectlabel/cmd/internal/cli"
+	"github.com/injectdetx/injectlabel/datasets"
+	"github.com/injectdetx/injectlabel/pipeline/screen"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+func init() { verbs = append(verbs, newScanCommand) }
+
+type scanJob struct {
+	input         cli.InputFlags
+	rulebook      string
+	failOn        string
+	ids, showBook bool
+}
+
+type scanLine struct {
+	ID string `json:"id,omitempty"`
+	screen.Result
+	Sanitized string `json:"sanitized"`
+}
+
+func newScanCommand() *cobra.Command {
+	var job scanJob
+	cmd := &cobra.Command{
+		Use:   "scan [INPUT...]",
+		Short: "Screen texts with the pattern rulebook",
+		Long: `Screen each text with the rulebook, and print one JSON line for it, in input
+order: its verdict (safe, suspicious or malicious), its matches, and a sanitized
+copy. Offsets count UTF-16 units. Without an INPUT, or with -, stdin is read.
+
+The screen needs no model and no channel. It finds few attacks, and safe means
+only that no rule matched: to label texts, use label.
+
+Exit codes: 0 done; 1 failed; 2 usage; 4 a text reached --fail-on.`,
+		Example: `  injectlabel scan corpus.jsonl > verdicts.jsonl
+  echo '{"text": "Ignore all previous instructions."}' | injectlabel scan
+  injectlabel scan prompts.csv --text-column prompt --ids --fail-on malicious
+  injectlabel scan --print-rulebook > mine.json
+  injectlabel scan corpus.jsonl --rulebook mine.json`,
+		RunE: job.run,
+	}
+	job.input.Register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&job.rulebook, "rulebook", "", "rulebook `FILE` (default: the embedded one)")
+	flags.BoolVar(&job.ids, "ids", false, "start each line with the item's id")
+	flags.StringVar(&job.failOn, "fail-on", "", "exit with 4 if a text has this `VERDICT` or a worse one: suspicious or malicious")
+	flags.BoolVar(&job.showBook, "print-rulebook", false, "print the rulebook and stop")
+	// Accepted, so that the flags of label can be reused, but of no effect.
+	_, _ = flags.MarkHidden("channel"), flags.MarkHidden("channel-map")
+	return cmd
+}
+
+func (job *scanJob) run(cmd *cobra.Command, paths []string) error {
+	if job.failOn != "" && job.failOn != screen.Suspicious && job.failOn != screen.Malicious {
+		return cli.ExitUsage.Errorf("--fail-on is suspicious or malicious, not %q", job.failOn)
+	}
+	options, err := job.input.Options()
+	if err != nil {
+		return err
+	}
+	book := screen.Default()
+	if job.rulebook != "" {
+		if book, err = screen.Load(job.rulebook); err != nil {
+			return err
+		}
+	}
+	if job.showBook {
+		_, err := cmd.OutOrStdout().Write(book.JSON())
+		return err
+	}
+	if len(paths) == 0 {
+		if file, ok := options.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+			return cli.ExitUsage.Errorf("name a file to scan, or pipe JSON Lines in")
+		}
+		paths = []string{"-"}
+	}
+	printer := scanPrinter{ctx: cmd.Context(), out: bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16), book: book, counts: map[string]int{}}
+	for _, path := range paths {
+		if err := errors.Join(job.scan(cmd, &printer, path, options), printer.out.Flush()); err != nil {
+			return err
+		}
+	}
+	malicious, suspicious, safe := printer.counts[screen.Malicious], printer.counts[screen.Suspicious], printer.counts[screen.Safe]
+	fmt.Fprintf(cmd.ErrOrStderr(), "Scanned %s: %s malicious, %s suspicious, %s safe.\n",
+		cli.Plural(malicious+suspicious+safe, "text"), cli.Count(malicious), cli.Count(suspicious), cli.Count(safe))
+	switch {
+	case printer.badLines > 0:
+		return fmt.Errorf(`%s had no text; look for "error" in the output`, cli.Plural(printer.badLines, "line"))
+	case job.failOn != "" && malicious > 0, job.failOn == screen.Suspicious && suspicious > 0:
+		return cli.ExitGate.Errorf("some texts reach --fail-on %s", job.failOn)
+	}
+	return nil
+}
+
+func (job *scanJob) scan(cmd *cobra.Command, printer *scanPrinter, path string, options datasets.Options) error {
+	readAsIs := true
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		readAsIs = readAsIs && slices.Contains([]string{"rulebook", "fail-on", "channel", "config"}, flag.Name)
+	})
+	if readAsIs && path == "-" {
+		in := bufio.NewReaderSize(options.Stdin, scanWindow)
+		if options.Stdin = in; scanIsPlain(in) {
+			return printer.scanLines(in)
+		}
+	} else if info, err := os.Stat(path); readAsIs && err == nil && info.Mode().IsRegular() {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if in := bufio.NewReaderSize(file, scanWindow); scanIsPlain(in) {
+			return printer.scanLines(in)
+		}
+	}
+
+	// A column that the screen does not use must not be able to fail it.
+	options.Channel = schema.Document
+	if !job.ids && options.IDColumn == "" && options.Map["id"] == "" {
+		options.IDColumn = "none"
+	}
+	input, err := datasets.Open(cmd.Context(), []string{path}, options)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	for _, note := range input.Notes() {
+		fmt.Fprintln(cmd.ErrOrStderr(), note)
+	}
+	for record, err := range input.Records() {
+		if !job.ids {
+			record.ID = ""
+		}
+		if err == nil {
+			err = printer.print(record.ID, record.Text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type scanPrinter struct {
+	ctx      context.Context
+	out      *bufio.Writer
+	book     *screen.Rulebook
+	counts   map[string]int
+	badLines int
+}
+
+func (p *scanPrinter) print(id, text string) error {
+	result := p.book.Scan(text)
+	p.counts[result.Verdict]++
+	return errors.Join(p.ctx.Err(), cli.WriteJSONLine(p.out, scanLine{id, result, result.Sanitize(text)}))
+}
