@@ -34,7 +34,7 @@ type Comparison struct {
 	Warnings      []string       `json:"warnings"`
 }
 
-// A RunResult is one run's own figures. Without gold, Scores, Accounts and Slices are nil.
+// A RunResult is one run's own figures. Those that need gold are nil without it.
 type RunResult struct {
 	Name string `json:"name"`
 	*Scores
@@ -43,6 +43,8 @@ type RunResult struct {
 	// Labels counts the model's labels over all rows.
 	Labels        map[schema.Label]int `json:"labels"`
 	Slices        []Slicing            `json:"slices,omitempty"`
+	Confusion     *Confusion           `json:"confusion,omitempty"`
+	Calibration   *Calibration         `json:"calibration,omitempty"`
 	SelfAgreement *SelfAgreement       `json:"self_agreement,omitempty"`
 }
 
@@ -159,6 +161,7 @@ func (r *reading) runResult() (RunResult, []string) {
 	scored := r.scored()
 	result := Result{Accounts: r.accounts(), Design: r.design(scored)}
 	run.Scores, run.Accounts, run.Slices = new(score(scored, wholeSample)), &result.Accounts, r.slices(scored)
+	run.Confusion, run.Calibration = new(confusion(scored)), calibration(scored)
 	return run, r.warnings(&result)
 }
 

@@ -143,7 +143,7 @@ func (p *Pair) decide(pHolm float64) {
 		shown = "p < 0.001"
 	}
 	if pHolm >= significance {
-		p.Verdict = fmt.Sprintf("The difference between %s and %s is within noise: they alone are right on %d and %d of %d items (%s).", p.A, p.B, p.OnlyARight, p.OnlyBRight, p.N, shown)
+		p.Verdict = fmt.Sprintf("The difference between %s and %s is within noise: of %d items, only the first is right on %d and only the second on %d (%s).", p.A, p.B, p.N, p.OnlyARight, p.OnlyBRight, shown)
 		return
 	}
 	worse, lead := p.A, p.KappaDifference.Value

@@ -1,0 +1,261 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/injectdetx/injectlabel/evals"
+	"github.com/injectdetx/injectlabel/evals/stats"
+	"github.com/injectdetx/injectlabel/schema"
+)
+
+// A figure is an estimate with its name and its way of being written.
+type figure struct {
+	Name string
+	stats.Estimate
+	format func(float64) string
+}
+
+func share(name string, e stats.Estimate) figure       { return figure{name, e, percent} }
+func coefficient(name string, e stats.Estimate) figure { return figure{name, e, decimal} }
+func difference(name string, e stats.Estimate) figure  { return figure{name, e, signed} }
+
+func percent(x float64) string { return fmt.Sprintf("%.1f%%", 100*x) }
+func decimal(x float64) string { return strings.Replace(fmt.Sprintf("%.3f", x), "-0.000", "0.000", 1) }
+func signed(x float64) string {
+	return strings.Replace(fmt.Sprintf("%+.3f", x), "-0.000", "+0.000", 1)
+}
+
+// Point is the value alone, or a dash.
+func (f figure) Point() string {
+	if !f.Defined() {
+		return "–"
+	}
+	return f.format(f.Value)
+}
+
+// Range is the interval, or why there is no value.
+func (f figure) Range() string {
+	if !f.Defined() {
+		return "undefined: " + f.Why
+	}
+	return fmt.Sprintf("[%s, %s]", f.format(f.Lo), f.format(f.Hi))
+}
+
+// String fits a table's cell, so it leaves out why a figure is undefined.
+func (f figure) String() string {
+	if !f.Defined() {
+		return "–"
+	}
+	return f.Point() + " " + f.Range()
+}
+
+func mainFigures(s evals.Scores) []figure {
+	return []figure{
+		share("Agreement", s.Agreement), coefficient("Cohen's kappa", s.Kappa), share("Precision", s.Precision),
+		share("Recall", s.Recall), coefficient("F1", s.F1), share("False-positive rate", s.FalsePositiveRate),
+	}
+}
+
+func spanFigures(s *evals.SpanScores) []figure {
+	return []figure{
+		share("Gold spans covered", s.Covered), share("Covered, misses included", s.CoveredOfAll),
+		share("Character overlap", s.Overlap), share("Character precision", s.Precision), share("Character recall", s.Recall),
+	}
+}
+
+func count(n int) string { return message.NewPrinter(language.English).Sprint(n) }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+func dollars(usd *float64) string {
+	switch {
+	case usd == nil:
+		return "unknown"
+	case *usd > 0 && *usd < 1:
+		return fmt.Sprintf("$%.4f", *usd)
+	}
+	return fmt.Sprintf("$%.2f", *usd)
+}
+
+func pValue(p float64) string {
+	if p < 0.001 {
+		return "<0.001"
+	}
+	return fmt.Sprintf("%.3f", p)
+}
+
+func sliceName(value string) string {
+	if value == "" {
+		return "(none)"
+	}
+	return schema.Excerpt(value, 60)
+}
+
+func slicingName(column string) string {
+	if column == "rules" {
+		return "rule cited"
+	}
+	return schema.Excerpt(column, 40)
+}
+
+var exclusionWords = map[string]string{
+	"unmatched_id":     "with an unmatched id",
+	"tied_votes":       "with tied votes",
+	"gold_undecidable": "that gold labels U",
+	"no_model_label":   "labelled only by a person",
+}
+
+// accountOf says what became of every gold item and row.
+func accountOf(scored int, a evals.Accounts) []string {
+	lines := []string{fmt.Sprintf("Scored %s of %s.", count(scored), plural(a.GoldItems, "gold item"))}
+	for _, exclusion := range a.Exclusions {
+		words, known := exclusionWords[exclusion.Reason]
+		if !known {
+			words = "without a label, as " + schema.Excerpt(exclusion.Reason, 30)
+		}
+		var ids []string
+		for _, id := range exclusion.IDs[:min(3, len(exclusion.IDs))] {
+			ids = append(ids, schema.Excerpt(id, 30))
+		}
+		if exclusion.Count > len(ids) {
+			ids = append(ids, "…")
+		}
+		lines = append(lines, fmt.Sprintf("Excluded %s %s (%s).", count(exclusion.Count), words, strings.Join(ids, ", ")))
+	}
+	if a.RowsWithoutGold > 0 {
+		lines = append(lines, fmt.Sprintf("No gold for %s.", plural(a.RowsWithoutGold, "row")))
+	}
+	if a.Filtered > 0 {
+		lines = append(lines, fmt.Sprintf("Filters left out %s.", plural(a.Filtered, "row")))
+	}
+	return lines
+}
+
+const twoClassesNote = "Scored on two classes: a model's U counts as not 1, and gold U is left out."
+
+func (e *Evaluation) account() []string {
+	lines := accountOf(e.N, e.Accounts)
+	if e.Design.Weighted {
+		lines = append(lines, "Figures use the sampling weights; counts do not.")
+	}
+	if e.Design.Clusters > 0 {
+		lines = append(lines, fmt.Sprintf("Intervals allow for %s.", plural(e.Design.Clusters, "cluster")))
+	}
+	if e.Design.Classes == 2 {
+		lines = append(lines, twoClassesNote)
+	}
+	return lines
+}
+
+// A namedScores is one row of a table of slices.
+type namedScores struct {
+	Name string
+	evals.Scores
+}
+
+func sliceRows(slicing evals.Slicing) (rows []namedScores) {
+	for _, slice := range slicing.Slices {
+		rows = append(rows, namedScores{sliceName(slice.Value), slice.Scores})
+	}
+	return rows
+}
+
+func (e *Evaluation) voteRows() (rows []namedScores) {
+	if e.Blind != nil {
+		rows = append(rows, namedScores{"blind", *e.Blind})
+	}
+	if e.Suggested != nil {
+		rows = append(rows, namedScores{"suggested", *e.Suggested})
+	}
+	return rows
+}
+
+// usedClasses leaves U out of a matrix that has none.
+func usedClasses(counts [3][3]int) []int {
+	if counts[2] == [3]int{} && counts[0][2]+counts[1][2] == 0 {
+		return []int{0, 1}
+	}
+	return []int{0, 1, 2}
+}
+
+func altTestOutcome(test evals.AltTest) string {
+	if test.Passed {
+		return "Alt-test passed: " + test.Why + "."
+	}
+	return "Alt-test not passed: " + test.Why + "."
+}
+
+func (c *Comparison) subject() string {
+	if c.Gold == "" {
+		return plural(len(c.Runs), "run") + ", without gold"
+	}
+	return plural(len(c.Runs), "run") + " against " + c.Gold
+}
+
+func (c *Comparison) account() (lines []string) {
+	if c.Classes == 2 {
+		lines = append(lines, twoClassesNote)
+	}
+	var accounts []string
+	for _, run := range c.Runs {
+		if run.Accounts != nil {
+			accounts = append(accounts, strings.Join(accountOf(run.N, *run.Accounts), " "))
+		}
+	}
+	if len(slices.Compact(slices.Clone(accounts))) == 1 {
+		return append(lines, accounts[0])
+	}
+	for i, account := range accounts {
+		lines = append(lines, schema.Printable(c.Runs[i].Name)+": "+account)
+	}
+	return lines
+}
+
+// A sliceGrid holds each run's agreement on the slices of one column.
+type sliceGrid struct {
+	Column string
+	Rows   []sliceGridRow
+}
+
+type sliceGridRow struct {
+	Name string
+	Runs []figure
+}
+
+// sliceGrids leaves out rules, since each run cites its own.
+func (c *Comparison) sliceGrids() (grids []sliceGrid) {
+	for r, run := range c.Runs {
+		for _, slicing := range run.Slices {
+			if slicing.Column == "rules" {
+				continue
+			}
+			at := slices.IndexFunc(grids, func(grid sliceGrid) bool { return grid.Column == slicing.Column })
+			if at < 0 {
+				at, grids = len(grids), append(grids, sliceGrid{Column: slicing.Column})
+			}
+			for _, slice := range sliceRows(slicing) {
+				grids[at].row(slice.Name, len(c.Runs))[r] = share("", slice.Agreement)
+			}
+		}
+	}
+	return grids
+}
+
+func (g *sliceGrid) row(name string, runs int) []figure {
+	at := slices.IndexFunc(g.Rows, func(row sliceGridRow) bool { return row.Name == name })
+	if at < 0 {
+		empty := slices.Repeat([]figure{share("", stats.Estimate{Why: "the run has no such item"})}, runs)
+		at, g.Rows = len(g.Rows), append(g.Rows, sliceGridRow{name, empty})
+	}
+	return g.Rows[at].Runs
+}
