@@ -61,10 +61,7 @@ func (w *Worker) plan(ctx context.Context, job Job) (p plan, err error) {
 		}
 		*file = frozen
 	}
-	for first := 0; first < shards && err == nil; first += shardsAPass {
-		err = work.split(ctx, input, first, shards)
-	}
-	return p, err
+	return p, work.split(ctx, input, shards)
 }
 
 func (w *Worker) check(ctx context.Context, job Job) error {
@@ -109,8 +106,15 @@ func (w workFolder) settleShards(ctx context.Context, asked int) (int, error) {
 // shardsAPass bounds the memory of a split: each open file holds a row group.
 const shardsAPass = 64
 
-// split writes the items of up to shardsAPass shards, from first, as pending rows.
-func (w workFolder) split(ctx context.Context, input *datasets.Input, first, shards int) error {
+// split writes each shard's items as pending rows, so that no shard has to read the whole input.
+func (w workFolder) split(ctx context.Context, input *datasets.Input, shards int) (err error) {
+	for first := 0; first < shards && err == nil; first += shardsAPass {
+		err = w.splitPass(ctx, input, first, shards)
+	}
+	return err
+}
+
+func (w workFolder) splitPass(ctx context.Context, input *datasets.Input, first, shards int) error {
 	metaOf := func(index int) schema.Meta {
 		shard := *input.Shard()
 		shard.Index, shard.Count = index, shards

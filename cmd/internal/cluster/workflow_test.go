@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,11 +52,11 @@ func (s *script) run(t *testing.T, name string, job Job) Status {
 		return nil
 	}, activity.RegisterOptions{Name: mergeActivity})
 
-	turn := make(chan struct{}, 1)
+	var mu sync.Mutex
 	locked := func(do func()) {
-		turn <- struct{}{}
+		mu.Lock()
+		defer mu.Unlock()
 		do()
-		<-turn
 	}
 	env.RegisterActivityWithOptions(func(ctx context.Context, task shardTask) (shardResult, error) {
 		locked(func() { running++; s.mostAtOnce, s.tasks = max(s.mostAtOnce, running), append(s.tasks, task) })

@@ -154,6 +154,10 @@ func TestClusterOnTemporalAndS3(t *testing.T) {
 		workers[i].Env = append(os.Environ(), fmt.Sprint("OPENAI_API_KEY=", secret, i), "TMPDIR="+t.TempDir())
 		background(t, workers[i])
 	}
+	eventually(t, "all three workers ask for shards", func() bool {
+		queue := succeed(t, exec.Command(need(t, "temporal"), "task-queue", "describe", "--task-queue", "injectlabel", "--legacy-mode", "--task-queue-type-legacy", "activity"))
+		return !slices.ContainsFunc(workers, func(w *exec.Cmd) bool { return !strings.Contains(queue, fmt.Sprintf("%d@", w.Process.Pid)) })
+	})
 
 	t.Run("a killed worker's shard moves on with its replies", func(t *testing.T) {
 		const output, victim, rpm = "s3://" + s3Bucket + "/labels/", secret + "0", 2400
