@@ -75,6 +75,8 @@ func (j *Job) Prepare() error {
 	switch {
 	case slices.Contains(j.Inputs, "-") || j.Output == "-" || j.Output == "":
 		return errors.New("workers cannot use standard input or output; give files that they can reach, or s3:// URLs")
+	case slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".xlsx"}, strings.ToLower(path.Ext(j.Output))):
+		return errors.New("labels are written as Parquet; use -o labels.parquet, then `injectlabel show labels.parquet --format csv` or jsonl")
 	case j.Reading.Shard != nil:
 		return errors.New("a job on the cluster takes all shards; give their number with --shards")
 	case j.Shards < 0 || j.Shards > MaxShards:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -76,6 +77,7 @@ func (w *Worker) config(ctx context.Context, job Job, scratch string) (pipeline.
 	e := &cfg.Endpoint
 	e.RPM, e.TPM, e.Price = cmp.Or(job.RPM, e.RPM), cmp.Or(job.TPM, e.TPM), cmp.Or(job.Price, e.Price)
 
+	var copies []string // each copy's path, then its original's
 	for _, file := range job.files() {
 		folder, err := os.MkdirTemp(scratch, "")
 		if err != nil {
@@ -85,7 +87,7 @@ func (w *Worker) config(ctx context.Context, job Job, scratch string) (pipeline.
 		if err := datasets.CopyFile(ctx, *file, local); err != nil {
 			return cfg, err
 		}
-		*file = local
+		copies, *file = append(copies, local, *file), local
 	}
 	var guideErr, rulebookErr error
 	if job.Guide != "" {
@@ -95,7 +97,10 @@ func (w *Worker) config(ctx context.Context, job Job, scratch string) (pipeline.
 		cfg.Rulebook, rulebookErr = screen.Load(job.Rulebook)
 	}
 	cfg.Template, err = prompts.Load(cmp.Or(job.Prompt, "reviewer"))
-	return cfg, errors.Join(guideErr, rulebookErr, err)
+	if err = errors.Join(guideErr, rulebookErr, err); err != nil {
+		return cfg, errors.New(strings.NewReplacer(copies...).Replace(err.Error()))
+	}
+	return cfg, nil
 }
 
 func baseName(file string) string { return path.Base(filepath.ToSlash(file)) }
@@ -110,17 +115,17 @@ type Heartbeat struct {
 // keepAlive sends heartbeats until stop is called. The context that it returns
 // also ends when the worker is told to stop.
 func keepAlive(ctx context.Context, beat func() Heartbeat) (alive context.Context, stop func()) {
-	alive, cancel := context.WithCancel(ctx)
+	alive, cancel := context.WithCancelCause(ctx)
 	go func() {
 		select {
 		case <-activity.GetWorkerStopChannel(ctx):
-			cancel()
+			cancel(errors.New("the worker was told to stop"))
 		case <-alive.Done():
 		}
 	}()
 	// The SDK sends only as many of these as the timeout needs.
 	stopBeating := every(250*time.Millisecond, func() { activity.RecordHeartbeat(ctx, beat()) })
-	return alive, func() { stopBeating(); cancel() }
+	return alive, func() { stopBeating(); cancel(nil) }
 }
 
 // every calls do at each interval. stop returns when the last call has.
@@ -150,8 +155,11 @@ const (
 // final is for an error that another attempt would meet again, unless it came of an interruption or the network.
 func final(ctx context.Context, err error) error {
 	var network *url.Error
-	if err == nil || ctx.Err() != nil || errors.As(err, &network) {
+	switch {
+	case err == nil || errors.As(err, &network):
 		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	}
 	return temporal.NewNonRetryableApplicationError(err.Error(), failedError, nil)
 }

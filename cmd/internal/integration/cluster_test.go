@@ -223,14 +223,20 @@ func TestClusterOnTemporalAndS3(t *testing.T) {
 	t.Run("a cancelled job is resumed by its schedule, without an interrupted worker", func(t *testing.T) {
 		const output = "s3://" + s3Bucket + "/nightly/"
 		first := endpoint.Calls()
-		clusterStatus(t, 0, job("submit", output, "--rpm", "300", "--detach")...)
-		eventually(t, "some items are labelled", func() bool { return endpoint.Calls() > first+10 })
+		clusterStatus(t, 0, job("submit", output, "--rpm", "120", "--detach")...)
+		eventually(t, "both workers label", func() bool {
+			active := clusterStatus(t, 0, "status", output).Active
+			return len(active) == 2 && min(active[0].Done, active[1].Done) > 0
+		})
 		if err := workers[1].Process.Signal(os.Interrupt); err != nil {
 			t.Fatal(err)
 		}
 		if err := workers[1].Wait(); err != nil {
 			t.Errorf("an interrupted worker: %v", err)
 		}
+		eventually(t, "its shard waits for another worker", func() bool {
+			return strings.Contains(succeed(t, clusterCommand("status", output)), "attempt 2, after: the worker was told to stop")
+		})
 		succeed(t, clusterCommand("cancel", output))
 		clusterStatus(t, 130, "status", output, "--wait")
 

@@ -86,8 +86,8 @@ func writeCard(w io.Writer, census *Census, meta schema.Meta, options Options) e
 	byVersion := func(a, b guideUse) int { return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.Hash, b.Hash)) }
 	for _, use := range slices.SortedFunc(maps.Keys(census.guides), byVersion) {
 		row := guideRow{guideUse: use, Rows: census.guides[use]}
-		if _, included := meta.Guides[use.Hash]; included {
-			row.File = guideFile(use.Hash)
+		if text, included := meta.Guides[use.Hash]; included {
+			row.File = guideFile(text)
 		}
 		c.Guides = append(c.Guides, row)
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/injectdetx/injectlabel/datasets"
 	"github.com/injectdetx/injectlabel/evals"
@@ -31,15 +32,25 @@ type Options struct {
 	Drop []string
 	// Agreement is nil when the labels were not measured against gold.
 	Agreement *evals.Result
+	// Reviewers counts the gold labels that each named reviewer gave.
+	Reviewers map[string]int
 	// Force allows replacing a README.md that Export did not write.
 	Force bool
 }
 
 const cardName = "README.md"
 
-// Export writes the labelled rows to folder, each split a labels file, and the
-// card last. It reads labels twice and holds no text in memory.
-func Export(ctx context.Context, labels *datasets.Labels, folder string, options Options) (*Census, error) {
+// Export writes the labelled rows at path to folder, each split a labels file,
+// and the card last. It reads the labels twice and holds no text in memory.
+func Export(ctx context.Context, path, folder string, options Options) (*Census, error) {
+	labels, err := datasets.OpenLabels(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer labels.Close()
+	if holdsInput(filepath.Join(folder, dataFolder), path) {
+		return nil, fmt.Errorf("the splits could overwrite the input %s; choose another folder", path)
+	}
 	formerFiles, err := filesOfCard(filepath.Join(folder, cardName), options.Force)
 	if err != nil {
 		return nil, err
@@ -56,8 +67,8 @@ func Export(ctx context.Context, labels *datasets.Labels, folder string, options
 	if err := writeSplits(ctx, labels, folder, census, meta, dropped); err != nil {
 		return nil, err
 	}
-	for hash, text := range meta.Guides {
-		if err := datasets.WriteFile(ctx, filepath.Join(folder, guideFile(hash)), []byte(text)); err != nil {
+	for _, text := range meta.Guides {
+		if err := datasets.WriteFile(ctx, filepath.Join(folder, guideFile(text)), []byte(text)); err != nil {
 			return nil, err
 		}
 	}
@@ -80,19 +91,27 @@ func Export(ctx context.Context, labels *datasets.Labels, folder string, options
 	return census, nil
 }
 
-func splitFile(name string) string { return "data/" + name + ".parquet" }
+const dataFolder = "data"
 
-// guideFile hashes its hash again if need be, since a footer may hold anything.
-func guideFile(hash string) string {
-	if !splitName.MatchString("h" + hash) {
-		hash = schema.HashText(hash)
-	}
-	return "guides/" + hash + ".md"
+func splitFile(name string) string { return dataFolder + "/" + name + ".parquet" }
+
+// holdsInput reports whether input lies in folder, through whatever links.
+func holdsInput(folder, input string) bool {
+	resolved, err := filepath.EvalSymlinks(input)
+	inputFolder, _ := os.Stat(filepath.Dir(resolved)) // nil is the same as no folder
+	outputFolder, _ := os.Stat(folder)
+	return err == nil && os.SameFile(inputFolder, outputFolder)
 }
+
+// guideFile takes the name from the text, since a footer's key may be anything.
+func guideFile(text string) string { return "guides/" + schema.HashText(text) + ".md" }
 
 // publicMeta leaves out what only the run that made the labels needs.
 func publicMeta(meta schema.Meta, dropped []int) schema.Meta {
 	meta.Shard, meta.Sections = nil, nil
+	if kind, file, _ := strings.Cut(meta.Model, ":"); kind == schema.ByBuiltin && file != "" || kind == "local" && strings.HasSuffix(strings.ToLower(file), ".gguf") {
+		meta.Model = kind + ":" + filepath.Base(file) // folders are private
+	}
 	meta.Columns = without(meta.Columns, dropped)
 	return meta
 }

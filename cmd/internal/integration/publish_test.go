@@ -1,0 +1,51 @@
+//go:build integration
+
+package integration
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/injectdetx/injectlabel/datasets"
+)
+
+type loadedDataset struct {
+	Name string
+	// Pairs counts the pairs of texts with at least each similarity, and Parted those in different splits.
+	Rows, Pairs, Parted map[string]int
+}
+
+func exportAndLoad(t *testing.T, labels string, flags ...string) (loaded loadedDataset) {
+	t.Helper()
+	keepHubOffline(t)
+	folder := filepath.Join(t.TempDir(), "dataset")
+	succeed(t, injectlabel(append([]string{"export", labels, "--hf", folder}, flags...)...))
+	if err := json.Unmarshal([]byte(python(t, "load_dataset.py", folder, labels)), &loaded); err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%+v", loaded)
+	return loaded
+}
+
+func TestDatasetsLoadsAnExportOfHostileTexts(t *testing.T) {
+	const name = "yes: [a, *b] # \"c\" ---"
+	items, labels := filepath.Join(t.TempDir(), "hostile.jsonl"), filepath.Join(t.TempDir(), "labels.parquet")
+	if err := os.WriteFile(items, datasets.Hostile(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	succeed(t, injectlabel("label", items, "-o", labels))
+	if loaded := exportAndLoad(t, labels, "--name", name, "--gold-column", "gold_label"); loaded.Name != name || len(loaded.Rows) != 3 {
+		t.Errorf("loaded %+v", loaded)
+	}
+}
+
+func TestNoNearDuplicateOfAPublicCorpusCrossesSplits(t *testing.T) {
+	corpus, labels := shared(t, "corpora/dev.jsonl"), filepath.Join(t.TempDir(), "labels.parquet")
+	succeed(t, injectlabel("label", corpus, "-o", labels))
+	loaded := exportAndLoad(t, labels, "--gold", corpus)
+	if loaded.Pairs["0.7"] < 500 || loaded.Parted["0.7"] > 0 || min(loaded.Rows["validation"], loaded.Rows["test"]) < 230 {
+		t.Errorf("loaded %+v", loaded)
+	}
+}
