@@ -14,7 +14,6 @@ import (
 
 	"github.com/injectdetx/injectlabel/cmd/internal/cli"
 	"github.com/injectdetx/injectlabel/cmd/internal/revision"
-	"github.com/injectdetx/injectlabel/pipeline"
 	"github.com/injectdetx/injectlabel/pipeline/relabel"
 )
 
@@ -158,8 +157,6 @@ func relabelHint(err error) error {
 		return fmt.Errorf("%w.\nRaise --max-share or --tolerance, or use --all for a full run. Saved replies are not paid for again", err)
 	case errors.Is(err, context.Canceled):
 		return cli.ExitInterrupted.Errorf("interrupted; the replies so far are saved, and the same command resumes")
-	case errors.Is(err, pipeline.ErrBudget):
-		return fmt.Errorf("%w\nThe replies so far are saved; run again with a higher --max-cost to resume", err)
 	}
-	return fmt.Errorf("%w\nAny replies so far are saved; the same command resumes", err)
+	return fmt.Errorf("%w\nAny replies so far are saved, and will not be paid for again", err)
 }

@@ -36,7 +36,7 @@ func (p *pool) add(index int, r *schema.Record) {
 		kind = int32(len(p.kinds))
 		p.kindByKey[key] = kind
 		traits := []string{
-			"label " + string(r.Label), "channel " + string(r.Channel),
+			"labelled " + string(r.Label), "in " + string(r.Channel),
 			fmt.Sprintf("judged under %s (%.8s)", r.GuideVersion, r.GuideHash),
 		}
 		for _, rule := range rules {
@@ -69,7 +69,7 @@ func (p *pool) cells() []*audit.Cell {
 		if cell == nil {
 			cell = &audit.Cell{Traits: slices.Clone(p.kinds[m.kind].Traits), Positive: p.kinds[m.kind].Positive}
 			for _, percent := range likenessTiers[:tier] {
-				cell.Traits = append(cell.Traits, fmt.Sprintf("%s in the top %d%%", audit.Suspect, percent))
+				cell.Traits = append(cell.Traits, fmt.Sprintf("%s (top %d%%)", audit.Suspect, percent))
 			}
 			byKind[m.kind][tier], cells = cell, append(cells, cell)
 		}

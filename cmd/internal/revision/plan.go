@@ -48,6 +48,9 @@ func (d DryRun) Print(w io.Writer) error {
 		fmt.Fprintf(table, "\nIf no label moves: %s, about %s tokens in and %s out, cost %s.\n",
 			cli.Plural(e.Calls, "call"), cli.Count(e.InputTokens), cli.Count(e.OutputTokens), cli.Dollars(e.CostUSD))
 	}
+	if e.CostUSD != nil && e.CachedTokens > 0 {
+		fmt.Fprintf(table, "The costs assume that the provider caches the guide; if it does not, the plan costs %s.\n", cli.Dollars(e.UncachedCostUSD))
+	}
 	switch {
 	case e.CostUSD == nil && e.Calls > 0:
 		fmt.Fprintln(table, "No price is known for this model; give one with --price IN,CACHED,OUT.")

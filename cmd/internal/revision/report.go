@@ -51,7 +51,7 @@ func (r *Report) facts() []fact {
 	} else {
 		add("Rows", "%s: %s asked, %s carried; %s added", cli.Count(r.Rows), cli.Count(r.Asked), cli.Count(r.Carried), cli.Count(r.Added))
 		if r.FullRunCalls > 0 {
-			add("Calls", "%s made, %s saved: %s of a full run's %s", cli.Count(r.Calls), cli.Count(r.CallsSaved), percent(r.Calls, r.FullRunCalls), cli.Count(r.FullRunCalls))
+			add("Calls", "%s made (%s of a full run's %s), %s saved", cli.Count(r.Calls), percent(r.Calls, r.FullRunCalls), cli.Count(r.FullRunCalls), cli.Count(r.CallsSaved))
 		}
 		add("Changed", "%s (%s of rows)", cli.Plural(r.Changed, "label"), percent(r.Changed, r.Rows))
 	}

@@ -109,7 +109,7 @@ func (a *Audit) met() bool { return a.all.met() && a.positives.met() }
 // step asks at least one row, or reports that the audit is over.
 func (a *Audit) step() (going bool, err error) {
 	p := a.plan(1)
-	hot := slices.DeleteFunc(stratify(a.all.cells), func(s Stratum) bool { return s.rate < hotRate || s.Stale == 0 })
+	hot := slices.DeleteFunc(stratify(a.all.cells), func(s Stratum) bool { return s.rate < hotRate })
 	picks := a.widen(hot, max(0, a.budget-2*p.cost)) // leaves room for a second round
 	if len(picks) == 0 && (a.met() || a.plan(a.luck()).cost > a.budget) {
 		return false, nil

@@ -36,7 +36,7 @@ func (a *Audit) uniform(cells []*Cell, n int) []pick {
 }
 
 // Suspect opens the traits that make a change likelier to reach a row.
-const Suspect = "likeness"
+const Suspect = "like the revised rules"
 
 // spread takes about as many rows for each trait, however rare, and a third
 // of all for the suspect ones.

@@ -34,7 +34,7 @@ func (a *Audit) certify(p plan) (going bool, err error) {
 		err = a.grow(r, least, reach)
 	} else {
 		size := p.all.cost()
-		if size > a.plan(0).all.cost() && size+least > a.budget {
+		if size > a.plan(0).all.cost() && size+sampleSize(r.Pool-size, 0, a.all.allowed, r.Alpha/2) > a.budget {
 			size = a.budget // labels move, and no round could follow this one
 		}
 		general := a.uniform(a.all.cells, min(size, a.budget))

@@ -10,7 +10,7 @@ import (
 
 // A Cell holds the rows that are alike in every trait.
 type Cell struct {
-	// Traits are facts such as "channel email" or "cites R4".
+	// Traits are facts such as "in email" or "citing R4".
 	Traits []string
 	// Positive says that the rows are labelled 1.
 	Positive bool
@@ -62,8 +62,9 @@ func (s Stratum) leaves(path []string) []Stratum {
 	}
 	child := func(has bool, name string) []Stratum {
 		c := gather(filter(s.cells, func(cell *Cell) bool { return slices.Contains(cell.Traits, trait) == has }))
-		// A few answers say little, so the rate leans towards the parent's.
-		c.rate = (float64(c.Stale) + 2*s.rate) / float64(c.Asked+2)
+		// A few answers say little. The rate leans towards 0 and not the
+		// parent's, which widening inflates.
+		c.rate = float64(c.Stale) / float64(c.Asked+2)
 		return c.leaves(append(slices.Clone(path), name))
 	}
 	return append(child(true, trait), child(false, "not "+trait)...)
