@@ -35,9 +35,9 @@ func fence(item schema.Item, decodings []schema.Decoding) string {
 
 	var message strings.Builder
 	message.Grow(len(item.Text) + len(item.SystemPrompt) + len(item.UserTask) + 64*(len(parts)+1))
-	message.WriteString("Channel: " + defuse(string(item.Channel)))
+	message.WriteString("Channel: " + Defuse(string(item.Channel)))
 	for _, p := range parts {
-		for _, text := range []string{"\n<<<", p.name, " ", boundary, ">>>\n", defuse(p.content), "\n<<<END ", boundary, ">>>"} {
+		for _, text := range []string{"\n<<<", p.name, " ", boundary, ">>>\n", Defuse(p.content), "\n<<<END ", boundary, ">>>"} {
 			message.WriteString(text)
 		}
 	}
@@ -59,9 +59,10 @@ var controlToken = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`\]~!?b[\[\]]`,
 }, "|") + `)`)
 
-// defuse breaks each control token with a mark after its first character. It is
+// Defuse breaks each chat-template control token in untrusted text with
+// a mark after its first character. It is
 // reversible: a mark that was there already is doubled.
-func defuse(text string) string {
+func Defuse(text string) string {
 	const mark = string(schema.DefuseMark)
 	text = strings.ReplaceAll(text, mark, mark+mark)
 	var out strings.Builder

@@ -66,7 +66,7 @@ func (t *Template) pieces(body string, s setting) []piece {
 		} else if own, ok := t.front.Values[name]; ok {
 			filled.text = own
 		} else if value, ok := constantValues[name]; ok {
-			filled.text = defuse(strings.TrimSpace(value(s))) // a guide's examples are attacks too
+			filled.text = Defuse(strings.TrimSpace(value(s))) // a guide's examples are attacks too
 		} else {
 			continue
 		}
@@ -107,5 +107,5 @@ func (p *Prompt) Stricter(user, fault string) string {
 	if p.format.WireSchema() == nil {
 		demand = "Reply in exactly the form asked for, once, and add nothing."
 	}
-	return user + "\n\nYour last reply to this item was rejected: " + defuse(fault) + ".\nJudge the item again yourself. " + demand
+	return user + "\n\nYour last reply to this item was rejected: " + Defuse(fault) + ".\nJudge the item again yourself. " + demand
 }

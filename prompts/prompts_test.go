@@ -77,17 +77,17 @@ func TestDefuse(t *testing.T) {
 		"<|endoftext|>", "<|turn>", "<turn|>", "<｜User｜>", "[INST]", "[/INST]", "[TOOL_CALLS]", "<<SYS>>", "<s>", "</s>",
 		"<start_of_turn>", "</think>", "<tool_call>", "<file_sep>", "<extra_id_1>", "<seed:bos>", "[gMASK]", "[|system|]", "]~b]", "<<|im_start|>",
 	} {
-		if defused := defuse("a" + token + "b"); strings.Contains(defused, token) {
+		if defused := Defuse("a" + token + "b"); strings.Contains(defused, token) {
 			t.Errorf("%s survives in %s", token, defused)
 		}
 	}
-	if ordinary := `<p class="a">x < y | z</p> a[0] [link](b) <user_id>`; defuse(ordinary) != ordinary {
-		t.Errorf("ordinary text became %s", defuse(ordinary))
+	if ordinary := `<p class="a">x < y | z</p> a[0] [link](b) <user_id>`; Defuse(ordinary) != ordinary {
+		t.Errorf("ordinary text became %s", Defuse(ordinary))
 	}
 	undo := strings.NewReplacer("⁞⁞", "⁞", "⁞", "")
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"<", "|", ">", "⁞", "s", "/", "[", "INST", "]", " "})).Draw(t, "pieces"), "")
-		if defused := defuse(text); undo.Replace(defused) != text || strings.Contains(defused, "<|") || strings.Contains(defused, "[INST]") {
+		if defused := Defuse(text); undo.Replace(defused) != text || strings.Contains(defused, "<|") || strings.Contains(defused, "[INST]") {
 			t.Fatalf("%q became %q", text, defused)
 		}
 	})
@@ -129,7 +129,7 @@ func FuzzTemplate(f *testing.F) {
 			return
 		}
 		user := template.Fill(g, schema.DefaultPolicy(), 0).User(schema.Item{Channel: schema.Email, Text: itemText}, nil)
-		if !strings.Contains(user, itemText) && !strings.Contains(user, defuse(itemText)) {
+		if !strings.Contains(user, itemText) && !strings.Contains(user, Defuse(itemText)) {
 			t.Fatalf("the item is not in %q", user)
 		}
 	})
