@@ -19,6 +19,7 @@ func init() { verbs = append(verbs, newExportCommand) }
 
 type exportCommand struct {
 	gold           goldFlags
+	scoring        evals.Options
 	options        publish.Options
 	folder, splits string
 	asJSON         bool
@@ -52,6 +53,7 @@ input's own too. For CSV or JSON Lines, use show --format.`,
 	flags.StringArrayVar(&o.Drop, "drop-column", nil, "leave this source `COLUMN` out; may be repeated")
 	flags.StringVar(&o.Name, "name", "", "the dataset's title (default: the folder's name)")
 	flags.StringVar(&o.License, "license", "", "the licence's `ID` on the Hub, such as cc-by-4.0")
+	flags.BoolVar(&c.scoring.ExcludeExamples, "exclude-examples", false, "leave gold items that repeat an example in the prompt out of the agreement")
 	flags.BoolVar(&o.Force, "force", false, "replace a README.md that export did not write")
 	flags.BoolVar(&c.asJSON, "json", false, "print the counts as JSON")
 	return cmd
@@ -95,14 +97,18 @@ func (c *exportCommand) measure(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	result, err := evals.Evaluate(labels.Records(), gold, evals.Options{})
+	addPromptTexts(cmd, &c.scoring, labels.Meta())
+	result, err := evals.Evaluate(scoredRecords(cmd.Context(), labels), gold, c.scoring)
+	if err != nil {
+		return scoringError(err)
+	}
 	c.options.Agreement, c.options.Reviewers = &result, map[string]int{}
 	for _, vote := range gold {
 		if vote.Reviewer != "" {
 			c.options.Reviewers[vote.Reviewer]++
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *exportCommand) report(w io.Writer, census *publish.Census) {

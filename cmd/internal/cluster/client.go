@@ -63,11 +63,11 @@ func (c *Cluster) Submit(ctx context.Context, job Job) (running bool, err error)
 	if !errors.As(err, &started) {
 		return false, err
 	}
-	described, err := c.client.DescribeWorkflowExecution(ctx, jobID(job.Output), "")
+	described, err := c.client.DescribeWorkflow(ctx, jobID(job.Output), "")
 	if err != nil {
 		return false, err
 	}
-	if decoded[string](described.GetWorkflowExecutionInfo().GetMemo().GetFields()[digestMemo]) != job.digest() {
+	if decoded[string](described.RawResponse.GetWorkflowExecutionInfo().GetMemo().GetFields()[digestMemo]) != job.digest() {
 		return false, fmt.Errorf("a job with other settings is writing %s; wait for it, or stop it with `injectlabel-cluster cancel`", job.Output)
 	}
 	return true, nil
@@ -124,14 +124,14 @@ type ActiveShard struct {
 
 // Status needs no worker to be up.
 func (c *Cluster) Status(ctx context.Context, output string) (Status, error) {
-	described, err := c.client.DescribeWorkflowExecution(ctx, jobID(output), "")
+	described, err := c.client.DescribeWorkflow(ctx, jobID(output), "")
 	var unknown *serviceerror.NotFound
 	if errors.As(err, &unknown) {
 		return Status{}, fmt.Errorf("no job for the output %s is known; give it as it was given to submit, and check --namespace", output)
 	} else if err != nil {
 		return Status{}, err
 	}
-	info := described.GetWorkflowExecutionInfo()
+	info := described.RawResponse.GetWorkflowExecutionInfo()
 	status := Status{
 		Output: absolute(output), State: Running, Started: info.GetStartTime().AsTime(), Active: []ActiveShard{},
 		Progress: decoded[Progress](info.GetMemo().GetFields()[progressMemo]),
@@ -139,7 +139,7 @@ func (c *Cluster) Status(ctx context.Context, output string) (Status, error) {
 	if status.Phase == "" {
 		status.Phase = "planning"
 	}
-	for _, pending := range described.GetPendingActivities() {
+	for _, pending := range described.RawResponse.GetPendingActivities() {
 		lastError, beats := pending.GetLastFailure().GetMessage(), pending.GetHeartbeatDetails().GetPayloads()
 		if pending.GetActivityType().GetName() != shardActivity {
 			status.Error = lastError
