@@ -27,6 +27,16 @@ func groupByCluster(items []*item) [][]*item {
 	return units
 }
 
+// clustersIfAny is groupByCluster, or nil when no two items are related.
+func clustersIfAny(items []*item) [][]*item {
+	if slices.ContainsFunc(items, func(it *item) bool { return it.cluster != alone }) {
+		if clusters := groupByCluster(items); len(clusters) < len(items) {
+			return clusters
+		}
+	}
+	return nil
+}
+
 // sampleOf merges units that look alike, so that a draw costs a few steps however many items there are.
 func sampleOf(units [][]*item, scope scope) table.Sample {
 	sample := table.Sample{FixedStrata: bool(scope)}
@@ -81,11 +91,11 @@ func effectiveShare(items []*item, of measure) (share, size float64) {
 	var parts, wholes, squares float64
 	for _, it := range items {
 		part, whole := of(it)
-		parts, wholes, squares = parts+it.weight*part, wholes+it.weight*whole, squares+math.Pow(it.weight*whole, 2)
+		parts, wholes, squares = parts+it.weight*part, wholes+it.weight*whole, squares+it.weight*whole*it.weight*whole
 	}
 	share, size = min(1, parts/wholes), wholes*wholes/squares
-	clusters := groupByCluster(items)
-	if len(clusters) == len(items) {
+	clusters := clustersIfAny(items)
+	if clusters == nil {
 		return share, size
 	}
 	var residuals, clusterSquares float64

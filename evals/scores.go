@@ -44,10 +44,8 @@ func newScorer(items []*item, scope scope) *scorer {
 	if !s.weighted {
 		s.weights = s.counts
 	}
-	if slices.ContainsFunc(items, func(it *item) bool { return it.cluster != alone }) {
-		if clusters := groupByCluster(items); len(clusters) < len(items) {
-			s.clustered = sync.OnceValue(sampleOf(clusters, scope).Draw)
-		}
+	if clusters := clustersIfAny(items); clusters != nil {
+		s.clustered = sync.OnceValue(sampleOf(clusters, scope).Draw)
 	}
 	return s
 }

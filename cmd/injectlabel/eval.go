@@ -75,7 +75,8 @@ func (f *evalFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return scoringError(err)
 	}
-	evaluation := &report.Evaluation{File: path, Gold: f.goldName(), Reviewer: describeReviewer(labels.Meta()), Result: result, Gates: f.gates(cmd).Check(&result)}
+	evaluation := &report.Evaluation{File: path, Gold: f.goldName(), Result: result, Gates: f.gates(cmd).Check(&result)}
+	evaluation.Reviewer, evaluation.Rules = describeReviewer(labels.Meta())
 	if err := f.print(cmd, evaluation, result.Warnings); err != nil {
 		return err
 	}

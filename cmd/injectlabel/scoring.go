@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,19 +162,17 @@ func addPromptTexts(cmd *cobra.Command, options *evals.Options, meta schema.Meta
 	}
 }
 
-func describeReviewer(meta schema.Meta) string {
-	var parts []string
-	if meta.Model != "" {
-		parts = append(parts, meta.Model)
-	}
+// describeReviewer names the model, prompt and guide behind a file, and states that guide's rules.
+func describeReviewer(meta schema.Meta) (description string, rules map[string]string) {
+	description, rules = cmp.Or(meta.Model, "unknown model"), map[string]string{}
 	if meta.PromptName != "" && meta.PromptName != schema.ByBuiltin {
-		parts = append(parts, "prompt "+meta.PromptName)
+		description += ", prompt " + meta.PromptName
 	}
 	if parsed, err := guide.Parse(meta.Guides[meta.GuideHash]); err == nil {
-		parts = append(parts, "guide "+parsed.Version())
+		description += ", guide " + parsed.Version()
+		for _, id := range parsed.Vocabulary().Rules {
+			rules[id], _ = parsed.Rule(id)
+		}
 	}
-	if len(parts) == 0 {
-		return "unknown model"
-	}
-	return strings.Join(parts, ", ")
+	return description, rules
 }

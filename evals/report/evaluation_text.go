@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/injectdetx/injectlabel/evals"
+	"github.com/injectdetx/injectlabel/schema"
 )
 
 // WriteText writes the evaluation as tables. Unless full is set, long ones are
@@ -20,11 +21,11 @@ func (e *Evaluation) WriteText(w io.Writer, full bool) error {
 	t.confusion(e.Confusion)
 	t.scores("Votes", 0, e.voteRows())
 	for _, slicing := range e.Slices {
-		limit := 12
 		if slicing.Column == "rules" {
-			limit = 5
+			t.rules(slicing, e.Rules)
+		} else {
+			t.scores("By "+slicingName(slicing.Column), 12, sliceRows(slicing))
 		}
-		t.scores("By "+slicingName(slicing.Column), limit, sliceRows(slicing))
 		if slicing.Omitted > 0 {
 			t.line("… and %s with no more disagreements", plural(slicing.Omitted, "further value"))
 		}
@@ -76,6 +77,15 @@ func (t *terminal) scores(title string, limit int, named []namedScores) {
 		rows = append(rows, []string{s.Name, count(s.N), count(s.Errors), share("", s.Agreement).String(), coefficient("", s.Kappa).String()})
 	}
 	t.table("lrrl", limit, []string{title, "n", "disagree", "agreement", "kappa"}, rows)
+}
+
+// rules leaves kappa out: a rule all but fixes the model's label, and then kappa is 0 whatever gold says.
+func (t *terminal) rules(slicing evals.Slicing, statements map[string]string) {
+	var rows [][]string
+	for _, s := range slicing.Slices {
+		rows = append(rows, []string{sliceName(s.Value), count(s.N), count(s.Errors), share("", s.Agreement).String(), schema.Excerpt(statements[s.Value], 44)})
+	}
+	t.table("lrrl", 5, []string{"By rule cited", "n", "disagree", "agreement", ""}, rows)
 }
 
 // tags puts first those that gold and the model use differently most often.

@@ -119,6 +119,7 @@ type listing struct {
 
 type card struct {
 	evals.Disagreement
+	Channel      string
 	Kinds, Rules []string
 	Pieces       []piece
 }
@@ -127,17 +128,20 @@ type card struct {
 func newListing(disagreements []evals.Disagreement, total int) listing {
 	list := listing{Total: total}
 	for _, d := range disagreements {
-		c := card{Disagreement: d}
+		c := card{Disagreement: d, Channel: schema.Printable(string(d.Channel))}
 		var spans []schema.Span
 		for _, answer := range d.Answers {
-			spans, c.Rules = append(spans, answer.Spans...), append(c.Rules, answer.Rules...)
+			spans = append(spans, answer.Spans...)
+			for _, rule := range answer.Rules {
+				c.Rules = append(c.Rules, schema.Printable(rule))
+			}
 			if kind := kindOf(d.Gold, answer); kind != "" {
 				c.Kinds = append(c.Kinds, schema.Printable(kind))
 			}
 		}
 		c.Pieces = highlight(d.Item.Text, d.GoldSpans, spans)
 		list.Cards, list.Kinds = append(list.Cards, c), append(list.Kinds, c.Kinds...)
-		list.Channels, list.Rules = append(list.Channels, string(d.Channel)), append(list.Rules, c.Rules...)
+		list.Channels, list.Rules = append(list.Channels, c.Channel), append(list.Rules, c.Rules...)
 	}
 	slices.SortStableFunc(list.Cards, func(a, b card) int { return cmp.Compare(b.confidence(), a.confidence()) })
 	for _, options := range []*[]string{&list.Kinds, &list.Channels, &list.Rules} {

@@ -23,6 +23,8 @@ type Evaluation struct {
 	Gold string `json:"gold"`
 	// Reviewer describes what made the labels, such as the model, prompt and guide.
 	Reviewer string `json:"reviewer"`
+	// Rules states the guide's rules by id, to be shown beside their figures.
+	Rules map[string]string `json:"-"`
 	evals.Result
 	Gates []evals.Gate `json:"gates,omitempty"`
 }

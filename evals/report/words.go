@@ -101,12 +101,7 @@ func sliceName(value string) string {
 	return schema.Excerpt(value, 60)
 }
 
-func slicingName(column string) string {
-	if column == "rules" {
-		return "rule cited"
-	}
-	return schema.Excerpt(column, 40)
-}
+func slicingName(column string) string { return schema.Excerpt(column, 40) }
 
 var exclusionWords = map[string]string{
 	"unmatched_id":     "with an unmatched id",
