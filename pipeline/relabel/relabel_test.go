@@ -252,3 +252,13 @@ func TestARunRepeatsItsAsksAndMatchesItsPlan(t *testing.T) {
 		t.Errorf("planned %d rows as %+v, and asked %d", planned, job.Plan(), report.Asked)
 	}
 }
+
+// So few rows leave no room for a round that is staked on the wrong guess.
+func TestMovesAreTracedInAMidSizedFile(t *testing.T) {
+	g := revised(t, guide.Default(), newRule("R39", "Tickets 0 to 1720 in email are 1", "Nothing alike"))
+	for seed := range uint64(5) {
+		if _, report, err := try(t, labelled(t, rows, seed, 0), following(g, 0), relabel.Options{}); err != nil || report.Changed < 50 {
+			t.Errorf("seed %d: %d changed; %v", seed, report.Changed, err)
+		}
+	}
+}

@@ -27,8 +27,8 @@ var targetScenarios = []scenario{
 func (s scenario) simulate(t *testing.T, seed uint64) (report relabel.Report, actual truth) {
 	r := following(revised(t, guide.Default(), s.edit), s.noise)
 	next, report := run(t, labelled(t, simulatedRows, seed, s.noise), r, relabel.Options{MaxShare: max(0.5, s.maxCalls)})
-	if share := float64(r.calls) / simulatedRows; share > s.maxCalls || r.calls != report.Calls {
-		t.Errorf("seed %d: %d calls, reported as %d; want at most %.0f%%", seed, r.calls, report.Calls, 100*s.maxCalls)
+	if r.calls != report.Calls {
+		t.Errorf("seed %d: %d calls are reported as %d", seed, r.calls, report.Calls)
 	}
 	if report.Stale.Share >= 0.01 || report.StalePositives.Share >= 0.05 {
 		t.Errorf("seed %d: bounds %+v and %+v are not under the tolerances", seed, report.Stale, report.StalePositives)
@@ -36,11 +36,18 @@ func (s scenario) simulate(t *testing.T, seed uint64) (report relabel.Report, ac
 	return report, r.truthOf(next)
 }
 
+func (s scenario) overTarget(report relabel.Report) bool {
+	return float64(report.Calls) > s.maxCalls*simulatedRows
+}
+
 func TestRevisionsCostAFractionOfAFullRun(t *testing.T) {
 	for _, s := range targetScenarios {
 		t.Run(s.name, func(t *testing.T) {
 			report, actual := s.simulate(t, 1)
 			t.Logf("calls %d, changed %d, bound %d, actual %+v, rounds %+v", report.Calls, report.Changed, report.Stale.AtMost, actual, report.Rounds)
+			if s.overTarget(report) {
+				t.Errorf("%d calls; want at most %.0f%% of the rows", report.Calls, 100*s.maxCalls)
+			}
 			if actual.stale > report.Stale.AtMost || report.Changed < 1500 {
 				t.Errorf("changed %d rows and left %d stale, with a bound of %d", report.Changed, actual.stale, report.Stale.AtMost)
 			}

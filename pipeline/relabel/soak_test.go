@@ -52,10 +52,20 @@ func TestSoakBoundsHold(t *testing.T) {
 	) {
 		t.Run(s.name, func(t *testing.T) {
 			var c coverage
+			over := 0
 			for seed := range uint64(seeds) {
-				c.add(s.simulate(t, seed))
+				report, actual := s.simulate(t, seed)
+				if c.add(report, actual); s.overTarget(report) {
+					over++
+				}
 			}
 			c.check(t, simulatedRows)
+			t.Logf("%d runs took more than %.0f%% of a full run's calls", over, 100*s.maxCalls)
+			// Noise of 1% leaves about as many stale labels as are tolerated,
+			// so an unlucky file needs a larger sample to show that it is under.
+			if over > 0 && s.noise == 0 || over > 5 {
+				t.Error("too many runs miss the target for calls")
+			}
 		})
 	}
 }

@@ -53,6 +53,8 @@ type Audit struct {
 	all, positives goal
 	hidden         int
 	budget         int
+	followBudget   int
+	contrasted     bool
 	rounds         []Round
 	random         *rand.Rand
 	ask            Ask
@@ -67,7 +69,7 @@ const hotRate = 0.1
 // New prepares an audit, which takes the cells over. The same seed and answers
 // lead to the same asks, so a stopped audit resumes from saved replies.
 func New(cells []*Cell, limits Limits, seed [32]byte) *Audit {
-	a := &Audit{budget: limits.Budget, random: rand.New(rand.NewChaCha8(seed))}
+	a := &Audit{budget: limits.Budget, followBudget: min(400, limits.Budget/5), random: rand.New(rand.NewChaCha8(seed))}
 	for _, cell := range cells {
 		a.random.Shuffle(len(cell.Rows), func(i, j int) { cell.Rows[i], cell.Rows[j] = cell.Rows[j], cell.Rows[i] })
 	}
@@ -108,23 +110,35 @@ func (a *Audit) met() bool { return a.all.met() && a.positives.met() }
 
 // step asks at least one row, or reports that the audit is over.
 func (a *Audit) step() (going bool, err error) {
-	p := a.plan(1)
+	p, least := a.plan(1), a.plan(0)
+	spare := a.budget - least.cost
+	hopeless := a.plan(a.luck()).cost > a.budget
+
 	hot := slices.DeleteFunc(stratify(a.all.cells), func(s Stratum) bool { return s.rate < hotRate })
 	picks := a.widen(hot, max(0, a.budget-2*p.cost)) // leaves room for a second round
-	if len(picks) == 0 && (a.met() || a.plan(a.luck()).cost > a.budget) {
-		return false, nil
-	}
-	spare := a.budget - a.plan(0).cost
 	for _, r := range []route{p.all, p.positives} {
-		if len(picks) == 0 && spare > 0 {
+		if len(picks) == 0 && spare > 0 && !hopeless {
 			picks = a.widen(r.strata, min(r.sweep, spare))
 		}
+	}
+	if len(picks) == 0 && 2*p.all.sample > 3*least.all.sample {
+		picks = a.follow(p.all.strata, spare)
 	}
 	if len(picks) > 0 {
 		// A reviewer that has shown itself steady need not be asked twice while widening.
 		steady := a.moves >= 50 && 10*a.repeated >= 9*a.moves
 		_, err = a.put("widening", picks, !steady)
 		return true, err
+	}
+	// Asking where labels move overstates how many do. Before giving up, or
+	// staking the budget on one round, look at ordinary rows.
+	if !a.contrasted && p.cost > least.cost && 2*p.cost > a.budget && spare >= 3 {
+		a.contrasted = true
+		_, err = a.put("exploring", a.uniform(a.all.cells, min(200, spare/3)), true)
+		return true, err
+	}
+	if a.met() || hopeless {
+		return false, nil
 	}
 	return a.certify(p)
 }

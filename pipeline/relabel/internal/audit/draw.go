@@ -66,6 +66,22 @@ func (a *Audit) spread(n int) []pick {
 	return picks
 }
 
+// follow takes rows like the few stale ones seen so far. Knowing where labels
+// move is worth far more than it costs, above all in a file too small for a
+// large round to fail in.
+func (a *Audit) follow(strata []Stratum, spare int) []pick {
+	const firmEvidence = 20
+	var picks []pick
+	for _, s := range strata {
+		if s.Stale > 0 && s.Stale < firmEvidence {
+			lead := s.lead()
+			picks = append(picks, a.uniform(lead.cells, min(max(12, lead.Asked), a.followBudget-len(picks), spare-len(picks)))...)
+		}
+	}
+	a.followBudget -= len(picks)
+	return picks
+}
+
 // widen takes up to n rows from the strata in turn. It at most triples what is
 // known of each, since a stratum may yet cool down or split.
 func (a *Audit) widen(strata []Stratum, n int) []pick {

@@ -29,7 +29,7 @@ func (r *runningRound) lookAlpha() float64 { return r.Alpha / float64(r.Looks) }
 func (a *Audit) certify(p plan) (going bool, err error) {
 	r := &runningRound{Round: Round{Alpha: a.alpha(), Looks: 1, Pool: a.all.left()}, positivePool: a.positives.left()}
 	reach, least := min(a.budget, r.Pool), sampleSize(r.Pool, 0, a.all.allowed, r.Alpha/looks)
-	if p.all.cost() > least && 3*least <= reach {
+	if p.all.cost() > least && 2*least <= reach {
 		r.Looks = looks
 		err = a.grow(r, least, reach)
 	} else {

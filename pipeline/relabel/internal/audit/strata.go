@@ -55,13 +55,13 @@ func gather(cells []*Cell) Stratum {
 }
 
 func (s Stratum) leaves(path []string) []Stratum {
-	trait := s.bestSplit()
+	trait := s.bestSplit(splitEvidence)
 	if trait == "" {
 		s.Name = cmp.Or(strings.Join(path, ", "), "all rows")
 		return []Stratum{s}
 	}
 	child := func(has bool, name string) []Stratum {
-		c := gather(filter(s.cells, func(cell *Cell) bool { return slices.Contains(cell.Traits, trait) == has }))
+		c := s.side(trait, has)
 		// A few answers say little. The rate leans towards 0 and not the
 		// parent's, which widening inflates.
 		c.rate = float64(c.Stale) / float64(c.Asked+2)
@@ -70,7 +70,26 @@ func (s Stratum) leaves(path []string) []Stratum {
 	return append(child(true, trait), child(false, "not "+trait)...)
 }
 
-func (s Stratum) bestSplit() string {
+func (s Stratum) side(trait string, has bool) Stratum {
+	return gather(filter(s.cells, func(cell *Cell) bool { return slices.Contains(cell.Traits, trait) == has }))
+}
+
+// lead is the part of the stratum where its stale rows seem to gather, on
+// evidence too thin for a split. It is empty if there is none.
+func (s Stratum) lead() Stratum {
+	open := gather(filter(s.cells, func(cell *Cell) bool { return len(cell.Rows) > 0 || cell.stale > 0 }))
+	trait := open.bestSplit(1)
+	if trait == "" {
+		return Stratum{}
+	}
+	in, out := open.side(trait, true), open.side(trait, false)
+	if in.Stale*out.Asked > out.Stale*in.Asked {
+		return in
+	}
+	return out
+}
+
+func (s Stratum) bestSplit(least float64) string {
 	if s.Stale == 0 {
 		return ""
 	}
@@ -84,7 +103,7 @@ func (s Stratum) bestSplit() string {
 			counts[trait] = count{counts[trait].asked + cell.asked, counts[trait].stale + cell.stale}
 		}
 	}
-	best, strongest := "", float64(splitEvidence)
+	best, strongest := "", least
 	for _, trait := range slices.Sorted(maps.Keys(counts)) {
 		in := counts[trait]
 		evidence := 2 * (logLikelihood(in.stale, in.asked) + logLikelihood(s.Stale-in.stale, s.Asked-in.asked) - logLikelihood(s.Stale, s.Asked))
