@@ -245,8 +245,10 @@ func TestARunRepeatsItsAsksAndMatchesItsPlan(t *testing.T) {
 		t.Fatal(err)
 	}
 	planned := 0
-	for range job.Planned() {
-		planned++
+	for _, err := range job.Planned() {
+		if planned++; err != nil {
+			t.Fatal(err)
+		}
 	}
 	if planned != job.Plan().AskedAgain() || planned < report.Asked*9/10 || planned > report.Asked*11/10 {
 		t.Errorf("planned %d rows as %+v, and asked %d", planned, job.Plan(), report.Asked)

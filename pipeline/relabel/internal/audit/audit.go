@@ -54,10 +54,11 @@ type Audit struct {
 	hidden         int
 	budget         int
 	followBudget   int
-	contrasted     bool
 	rounds         []Round
 	random         *rand.Rand
 	ask            Ask
+	// So many rows were explored without regard to strata, and were stale.
+	ordinary, ordinaryStale int
 	// Of the moves that were asked twice, so many were repeated.
 	moves, repeated int
 }
@@ -65,6 +66,9 @@ type Audit struct {
 // hotRate is the share of stale rows at which a stratum is asked in full even
 // if the tolerance would let it be.
 const hotRate = 0.1
+
+// firmEvidence is the count of stale rows that gives a rate worth acting on.
+const firmEvidence = 20
 
 // New prepares an audit, which takes the cells over. The same seed and answers
 // lead to the same asks, so a stopped audit resumes from saved replies.
@@ -121,7 +125,8 @@ func (a *Audit) step() (going bool, err error) {
 			picks = a.widen(r.strata, min(r.sweep, spare))
 		}
 	}
-	if len(picks) == 0 && 2*p.all.sample > 3*least.all.sample {
+	// With a large budget, a growing round finds the leads at no extra cost.
+	if len(picks) == 0 && 2*p.all.sample > 3*least.all.sample && a.budget < 20*least.all.sample {
 		picks = a.follow(p.all.strata, spare)
 	}
 	if len(picks) > 0 {
@@ -132,9 +137,11 @@ func (a *Audit) step() (going bool, err error) {
 	}
 	// Asking where labels move overstates how many do. Before giving up, or
 	// staking the budget on one round, look at ordinary rows.
-	if !a.contrasted && p.cost > least.cost && 2*p.cost > a.budget && spare >= 3 {
-		a.contrasted = true
-		_, err = a.put("exploring", a.uniform(a.all.cells, min(200, spare/3)), true)
+	staked := a.ordinary == 0 && p.cost > least.cost && 2*p.cost > a.budget
+	if size := min(max(200, a.ordinary), spare/3); size > a.ordinary/2 && (staked || hopeless && a.ordinaryStale < firmEvidence) {
+		before := gather(a.all.cells).Stale
+		_, err = a.put("exploring", a.uniform(a.all.cells, size), true)
+		a.ordinary, a.ordinaryStale = a.ordinary+size, a.ordinaryStale+gather(a.all.cells).Stale-before
 		return true, err
 	}
 	if a.met() || hopeless {

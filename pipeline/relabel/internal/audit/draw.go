@@ -70,7 +70,6 @@ func (a *Audit) spread(n int) []pick {
 // move is worth far more than it costs, above all in a file too small for a
 // large round to fail in.
 func (a *Audit) follow(strata []Stratum, spare int) []pick {
-	const firmEvidence = 20
 	var picks []pick
 	for _, s := range strata {
 		if s.Stale > 0 && s.Stale < firmEvidence {
