@@ -126,9 +126,10 @@ func thresholdName(threshold evals.Threshold) string {
 
 func (t *terminal) thresholds(thresholds []evals.Threshold) {
 	var rows [][]string
-	for _, threshold := range thresholds {
-		// A short table keeps the round thresholds.
-		if t.full || len(thresholds) <= 6 || slices.Contains([]float64{0, 0.6, 0.7, 0.8, 0.9, 0.95}, threshold.Confidence) {
+	// A short table keeps about six, evenly spread.
+	stride := (len(thresholds) + 5) / 6
+	for i, threshold := range thresholds {
+		if t.full || i%stride == 0 {
 			rows = append(rows, []string{thresholdName(threshold), percent(threshold.Reviewed), count(threshold.ErrorsLeft), share("", threshold.ErrorRate).String()})
 		}
 	}

@@ -181,13 +181,13 @@ func costPlot(runs []evals.RunResult) *plot {
 			dearest, lowest = max(dearest, cost(run)), min(lowest, run.Kappa.Lo)
 		}
 	}
-	x, y := niceAxis(0, 1.08*dearest, format), niceAxis(lowest, 1, short)
+	x, y := niceAxis(0, dearest, format), niceAxis(lowest, 1, short)
 	p := newPlot(title, "Cohen's kappa", x, y)
 	for i, run := range runs {
 		if shown(run) {
 			dot := newPoint(x.across(cost(run)), y, run.Kappa, fmt.Sprintf("%s: kappa %v, cost %s", sliceName(run.Name), run.Kappa, dollars(run.CostUSD)))
 			if dot.Radius = 5.5; len(runs) > 1 {
-				dot.Label = "run " + strconv.Itoa(i+1)
+				dot.Label = strconv.Itoa(i+1)
 			}
 			p.Points = append(p.Points, dot)
 		}

@@ -81,7 +81,7 @@ func dollars(usd *float64) string {
 	switch {
 	case usd == nil:
 		return "unknown"
-	case *usd > 0 && *usd < 1:
+	case *usd > 0 && *usd < 0.1:
 		return fmt.Sprintf("$%.4f", *usd)
 	}
 	return fmt.Sprintf("$%.2f", *usd)
