@@ -54,9 +54,7 @@ func (c *guideTrialCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	cfg.Guide = nil // guideWarnUnread says more about it than announceModel would
-	if err := announceModel(cmd, cfg); err != nil {
-		return err
-	}
+	announceModel(cmd, cfg)
 	cfg.Guide = g
 	if err := cfg.Check(); err != nil {
 		return cli.ExitUsage.Errorf("%w", err)

@@ -70,9 +70,7 @@ func (f *jobFlags) open(cmd *cobra.Command, inputs []string) (*job, error) {
 	if f.sample < 0 || f.audit < 0 {
 		return nil, cli.ExitUsage.Errorf("--sample and --audit cannot be negative")
 	}
-	if err := announceModel(cmd, cfg); err != nil {
-		return nil, err
-	}
+	announceModel(cmd, cfg)
 	if len(f.only) > 0 {
 		return f.openSecondPass(cmd, inputs, cfg)
 	}
@@ -94,10 +92,10 @@ func (f *jobFlags) open(cmd *cobra.Command, inputs []string) (*job, error) {
 	return j, nil
 }
 
-func announceModel(cmd *cobra.Command, cfg pipeline.Config) error {
+func announceModel(cmd *cobra.Command, cfg pipeline.Config) {
 	switch {
 	case cfg.Model == "" && cmd.Flags().Changed("base-url"):
-		return cli.ExitUsage.Errorf("an endpoint is given but no model; add --model NAME, or --model builtin for the offline reviewer")
+		cfg.Notify("No --model given: using builtin, the offline reviewer, and not the endpoint.")
 	case cfg.Model == "":
 		cfg.Notify("No --model given: using builtin, the offline reviewer. An LLM follows the guide better.")
 	case !cfg.IsBuiltin() && cfg.Settings.Votes > 1 && cfg.Settings.Temperature == 0:
@@ -106,7 +104,6 @@ func announceModel(cmd *cobra.Command, cfg pipeline.Config) error {
 	if cfg.IsBuiltin() && (cfg.Guide != nil || cmd.Flags().Changed("prompt")) {
 		cfg.Notify("The offline reviewer reads neither --guide nor --prompt; only an LLM does.")
 	}
-	return nil
 }
 
 func (f *jobFlags) openSecondPass(cmd *cobra.Command, inputs []string, cfg pipeline.Config) (*job, error) {

@@ -73,9 +73,7 @@ func (c *triagePlayCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	if c.match.Episodes < 0 {
 		return cli.ExitUsage.Errorf("--episodes cannot be negative")
 	}
-	if err := announceModel(cmd, cfg); err != nil {
-		return err
-	}
+	announceModel(cmd, cfg)
 	env, err := triageEnvironment(cmd, c.data)
 	if err != nil {
 		return err

@@ -40,9 +40,7 @@ func newTryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := announceModel(cmd, cfg); err != nil {
-				return err
-			}
+			announceModel(cmd, cfg)
 			item.ID = "try"
 			records, err := pipeline.Run(cmd.Context(), cfg, []schema.Item{item})
 			if err != nil {

@@ -138,7 +138,9 @@ func (c *Client) capFor(d Dialect) int {
 
 // PromptTokens estimates a request's input.
 func (c *Client) PromptTokens(user string) int {
-	return cmp.Or(c.Dialect().ProbeTokens, c.systemTokens) + EstimateTokens(user)
+	// No tokenizer gives more tokens than bytes, whatever a gateway bills.
+	constant := min(c.Dialect().ProbeTokens, len(c.cfg.System)+len(c.cfg.Schema)+len(c.cfg.Probe))
+	return cmp.Or(constant, c.systemTokens) + EstimateTokens(user)
 }
 
 // CostAtMost bounds a request's price: nothing cached, a token for each byte of

@@ -170,7 +170,9 @@ func BenchmarkLabelCPU(b *testing.B) {
 func BenchmarkLabelThroughput(b *testing.B) {
 	const items, inFlight, latency = 80_000, 1024, 200 * time.Millisecond
 	url, corpus := (&leanEndpoint{latency: latency}).start(b), benchCorpus(b, items, 0)
-	ofIdeal := func(cmd *exec.Cmd) float64 { return 100 * items / measure(b, cmd).wall.Seconds() / (inFlight / latency.Seconds()) }
+	ofIdeal := func(cmd *exec.Cmd) float64 {
+		return 100 * items / measure(b, cmd).wall.Seconds() / (inFlight / latency.Seconds())
+	}
 	b.ReportMetric(ofIdeal(benchLabel(b, corpus, url, inFlight)), "label-%ideal")
 	b.ReportMetric(ofIdeal(benchPeer(b, "floor", corpus, url, inFlight)), "floor-%ideal")
 	b.ReportMetric(ofIdeal(benchPeer(b, "aiohttp", corpus, url, inFlight)), "aiohttp-%ideal")
