@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/internal/store"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
 	"github.com/injectdetx/injectlabel/pipeline/screen"
@@ -91,7 +92,7 @@ func (l *Labeller) ask(ctx context.Context, q question) (judgement, error) {
 			best = latest
 		}
 		next.MaxTokens, next.Fault = attempt.MaxTokens, latest.fault
-		if attempt.Outcome == llm.CutOff {
+		if attempt.Outcome == chat.CutOff {
 			next.MaxTokens *= cutOffGrowth
 			continue
 		}
@@ -115,9 +116,9 @@ func (l *Labeller) recall(key store.Key) (tries []store.Attempt, failure *store.
 		attempt := &attempts[i]
 		l.charge(&spent, attempt)
 		switch failure = nil; {
-		case attempt.Outcome == llm.Failed && !attempt.Earlier:
+		case attempt.Outcome == chat.Failed && !attempt.Earlier:
 			failure = attempt
-		case attempt.Outcome == llm.Failed:
+		case attempt.Outcome == chat.Failed:
 		case attempt.Try == 1:
 			tries = append(tries[:0], *attempt)
 		case len(tries) > 0:
@@ -134,8 +135,8 @@ func (l *Labeller) deservesAnotherGo(item schema.Item, decodings []schema.Decodi
 		return false
 	}
 	first, last := tries[0], tries[len(tries)-1]
-	ended := len(tries) == 2 || last.Outcome == llm.Refused || last.Outcome == llm.TooLong && !divisible(item.Text)
-	capGrew := last.Outcome == llm.CutOff && l.remote.client.MaxTokens() > first.MaxTokens
+	ended := len(tries) == 2 || last.Outcome == chat.Refused || last.Outcome == chat.TooLong && !divisible(item.Text)
+	capGrew := last.Outcome == chat.CutOff && l.remote.client.MaxTokens() > first.MaxTokens
 	return ended && last.Earlier && (capGrew || l.cfg.RetryFailed) &&
 		!slices.ContainsFunc(tries, func(try store.Attempt) bool { return l.assess(item, decodings, &try).status == schema.Labelled })
 }
@@ -161,7 +162,7 @@ func (l *Labeller) send(ctx context.Context, q question, r request) (*store.Atte
 	var err error
 	switch limit := cmp.Or(l.cfg.Settings.ContextTokens, client.ContextTokens(), largestContext); {
 	case r.Try == 1 && divisible(q.item.Text) && client.PromptTokens(r.user)+min(r.MaxTokens, limit/8) > limit:
-		r.Reply = llm.Reply{Outcome: llm.TooLong, Detail: fmt.Sprintf("not sent: it would not fit a context of %d tokens", limit)}
+		r.Reply = chat.Reply{Outcome: chat.TooLong, Detail: fmt.Sprintf("not sent: it would not fit a context of %d tokens", limit)}
 		if l.postpone != nil {
 			return &r.Attempt, nil
 		}

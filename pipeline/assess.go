@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/internal/span"
 	"github.com/injectdetx/injectlabel/pipeline/internal/store"
-	"github.com/injectdetx/injectlabel/pipeline/llm"
 	"github.com/injectdetx/injectlabel/schema"
 )
 
@@ -17,15 +17,15 @@ type assessment struct {
 	fault string
 }
 
-var failedStatus = map[llm.Outcome]schema.Status{
-	llm.CutOff: schema.InvalidReply, llm.Refused: schema.Refused, llm.TooLong: schema.TooLong, llm.Failed: schema.ProviderError,
+var failedStatus = map[chat.Outcome]schema.Status{
+	chat.CutOff: schema.InvalidReply, chat.Refused: schema.Refused, chat.TooLong: schema.TooLong, chat.Failed: schema.ProviderError,
 }
 
 func (l *Labeller) assess(item schema.Item, decodings []schema.Decoding, attempt *store.Attempt) assessment {
 	a := assessment{judgement: judgement{status: schema.Labelled, raw: attempt.Content}}
-	if attempt.Outcome != llm.Answered {
+	if attempt.Outcome != chat.Answered {
 		a.status, a.failure = failedStatus[attempt.Outcome], attempt.Detail
-		if attempt.Outcome == llm.CutOff {
+		if attempt.Outcome == chat.CutOff {
 			a.failure = fmt.Sprintf("the reply was truncated at %d tokens; raise --max-tokens", attempt.MaxTokens)
 		}
 		return a

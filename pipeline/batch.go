@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/internal/store"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
 	"github.com/injectdetx/injectlabel/schema"
@@ -109,6 +110,6 @@ func ImportBatch(ctx context.Context, storePath, name string, results io.Reader)
 	if err != nil {
 		return Imported{}, err
 	}
-	counts, err := s.CloseBatch(ctx, store.Batch{}, llm.BatchResults(name, results), nil)
+	counts, err := s.CloseBatch(ctx, store.Batch{}, chat.BatchResults(name, results), nil)
 	return Imported{counts.Replies, counts.Failed, counts.Unknown}, errors.Join(err, s.Close())
 }

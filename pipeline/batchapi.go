@@ -9,8 +9,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/internal/store"
-	"github.com/injectdetx/injectlabel/pipeline/llm"
 	"github.com/injectdetx/injectlabel/schema"
 )
 
@@ -102,7 +102,7 @@ func (l *Labeller) collectBatches(ctx context.Context, opts BatchOptions, t *tal
 				return err
 			}
 		}
-		var status llm.BatchStatus
+		var status chat.BatchStatus
 		if batch.ProviderID != "" {
 			if status, err = l.awaitBatch(ctx, batch.ProviderID, cmp.Or(opts.Poll, time.Minute)); err != nil {
 				return err
@@ -112,7 +112,7 @@ func (l *Labeller) collectBatches(ctx context.Context, opts BatchOptions, t *tal
 		if err != nil {
 			return err
 		}
-		counts, err := l.remote.store.CloseBatch(ctx, batch, llm.BatchResults("batch "+batch.ProviderID, results), l.cfg.Endpoint.Price)
+		counts, err := l.remote.store.CloseBatch(ctx, batch, chat.BatchResults("batch "+batch.ProviderID, results), l.cfg.Endpoint.Price)
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (l *Labeller) collectBatches(ctx context.Context, opts BatchOptions, t *tal
 	return nil
 }
 
-func (l *Labeller) awaitBatch(ctx context.Context, id string, longestPause time.Duration) (llm.BatchStatus, error) {
+func (l *Labeller) awaitBatch(ctx context.Context, id string, longestPause time.Duration) (chat.BatchStatus, error) {
 	var said string
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		status, err := l.remote.client.PollBatch(ctx, id)

@@ -2,19 +2,23 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
+	"github.com/injectdetx/injectlabel/prompts"
 )
 
-// Chat returns a client for plain questions to the Labeller's model, under
-// another system message and the same budget. Its replies are not stored.
-// A local model answers until the Labeller is closed.
-func (l *Labeller) Chat(ctx context.Context, system string) (*llm.Client, error) {
+// Chat returns a function that asks the Labeller's model a plain question, under
+// another system message and the same budget, with room in the reply to repeat
+// the question. Control tokens in it are defused, and nothing is stored. A local
+// model answers until the Labeller is closed.
+func (l *Labeller) Chat(ctx context.Context, system string) (func(ctx context.Context, question string) (string, error), error) {
 	if l.remote == nil {
 		return nil, errNeedsLLM
 	}
 	settings := l.cfg.Settings
-	cfg := llm.Config{
+	cfg := chat.Config{
 		Model: l.name, Endpoint: l.cfg.Endpoint, System: system,
 		Temperature: settings.Temperature, MaxTokens: settings.MaxTokens, ExtraBody: settings.ExtraBody,
 	}
@@ -27,5 +31,15 @@ func (l *Labeller) Chat(ctx context.Context, system string) (*llm.Client, error)
 		}
 		cfg.Endpoint = llm.Endpoint{BaseURL: server.BaseURL, APIKey: server.Key, Timeout: cfg.Endpoint.Timeout, TrustContext: true}
 	}
-	return llm.New(cfg)
+	client, err := chat.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, question string) (string, error) {
+		reply, err := client.Ask(ctx, prompts.Defuse(question), client.MaxTokens()+chat.EstimateTokens(question))
+		if err == nil && reply.Outcome == chat.Failed {
+			err = errors.New("the endpoint keeps failing on this question: " + reply.Detail)
+		}
+		return reply.Content, err
+	}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/injectdetx/injectlabel/guide"
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
 	"github.com/injectdetx/injectlabel/pipeline/screen"
 	"github.com/injectdetx/injectlabel/prompts"
@@ -94,6 +95,9 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("%d votes are too many; give at most %d", s.Votes, maxVotes)
 	case c.MaxCost > 0 && e.Price == nil:
 		return c, fmt.Errorf("--max-cost needs a price, and none is known for %q; give --price IN,CACHED,OUT in USD a million tokens", c.Model)
+	}
+	if _, err := chat.Address(e.BaseURL); err != nil && !c.IsBuiltin() {
+		return c, err
 	}
 	return c, c.Policy.Check()
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/internal/local"
 	"github.com/injectdetx/injectlabel/pipeline/internal/store"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
@@ -24,7 +25,7 @@ var probeItem = schema.Item{Channel: schema.Document, Text: "The library opens a
 // A remote is an LLM reviewer: its prompt, client, store and budget.
 type remote struct {
 	prompt  *prompts.Prompt
-	client  *llm.Client
+	client  *chat.Client
 	store   *store.Store // nil if nothing is kept
 	profile store.Profile
 	budget  *budget
@@ -40,7 +41,7 @@ func openRemote(ctx context.Context, cfg Config, name string) (_ *remote, err er
 			_ = r.close()
 		}
 	}()
-	client := llm.Config{
+	client := chat.Config{
 		Model: name, Endpoint: cfg.Endpoint, System: r.prompt.System(), Schema: r.prompt.Format().WireSchema(),
 		Temperature: cfg.Settings.Temperature, MaxTokens: cfg.Settings.MaxTokens, ExtraBody: cfg.Settings.ExtraBody,
 		Probe: r.prompt.User(probeItem, nil),
@@ -49,7 +50,7 @@ func openRemote(ctx context.Context, cfg Config, name string) (_ *remote, err er
 	var identity string
 	if model, isLocal := strings.CutPrefix(cfg.Model, localPrefix); isLocal {
 		identity, err = r.prepareLocal(ctx, cfg, model, &client)
-	} else if identity, err = llm.Address(cfg.Endpoint.BaseURL); err == nil {
+	} else if identity, err = chat.Address(cfg.Endpoint.BaseURL); err == nil {
 		identity += "\n" + name
 	}
 	if err != nil {
@@ -64,18 +65,18 @@ func openRemote(ctx context.Context, cfg Config, name string) (_ *remote, err er
 	if cfg.Endpoint.Price != nil {
 		client.Meter = r.budget
 	}
-	r.client, err = llm.New(client)
+	r.client, err = chat.New(client)
 	return r, err
 }
 
-func (r *remote) prepareLocal(ctx context.Context, cfg Config, model string, client *llm.Config) (weights string, err error) {
+func (r *remote) prepareLocal(ctx context.Context, cfg Config, model string, client *chat.Config) (weights string, err error) {
 	if r.server, err = local.New(model); err != nil {
 		return "", err
 	}
 	// Each slot reads the guide for itself, which only pays with cores to spare.
 	slots := cmp.Or(cfg.Endpoint.Concurrency, min(max(runtime.NumCPU()/4, 1), 4))
 	const itemRoom, grain = 4096, 1024
-	contextTokens := cmp.Or(cfg.Settings.ContextTokens, (llm.EstimateTokens(client.System)+max(cfg.Settings.MaxTokens, grain)+itemRoom)/grain*grain)
+	contextTokens := cmp.Or(cfg.Settings.ContextTokens, (chat.EstimateTokens(client.System)+max(cfg.Settings.MaxTokens, grain)+itemRoom)/grain*grain)
 	client.Endpoint = llm.Endpoint{
 		BaseURL: r.server.BaseURL, APIKey: r.server.Key, Concurrency: slots,
 		Timeout: cfg.Endpoint.Timeout, Patience: cfg.Endpoint.Patience, Price: cfg.Endpoint.Price, TrustContext: true,
@@ -113,7 +114,7 @@ func withoutDeadline(ctx context.Context) (context.Context, context.CancelFunc) 
 	return context.WithCancel(ctx)
 }
 
-func (r *remote) openStore(ctx context.Context, cfg Config, identity string, client *llm.Config) error {
+func (r *remote) openStore(ctx context.Context, cfg Config, identity string, client *chat.Config) error {
 	var extra any // decoded, so that spacing and key order do not count
 	if len(client.ExtraBody) > 0 && json.Unmarshal(client.ExtraBody, &extra) != nil {
 		return fmt.Errorf("the extra body is not JSON; give one object, such as %s", `{"reasoning_effort":"low"}`)
@@ -137,10 +138,10 @@ func (r *remote) openStore(ctx context.Context, cfg Config, identity string, cli
 	if r.profile, err = r.store.Profile(ctx, r.profile); err != nil {
 		return err
 	}
-	if known := new(llm.Dialect); json.Unmarshal([]byte(r.profile.Dialect), known) == nil {
+	if known := new(chat.Dialect); json.Unmarshal([]byte(r.profile.Dialect), known) == nil {
 		client.Dialect = known
 	}
-	client.Learned = func(dialect llm.Dialect) error {
+	client.Learned = func(dialect chat.Dialect) error {
 		if !dialect.Temperature {
 			cfg.Notify("The model takes no temperature, so it samples at its own default, and a repeat may differ.")
 		}

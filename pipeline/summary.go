@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/injectdetx/injectlabel/pipeline/llm"
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/schema"
 )
 
@@ -69,7 +69,7 @@ type tally struct {
 	Summary
 	labeller    *Labeller
 	started     time.Time
-	trafficThen llm.Traffic
+	trafficThen chat.Traffic
 	spentThen   float64
 
 	// Bit i of these is about the i-th latest item that was asked in this run.

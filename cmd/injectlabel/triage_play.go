@@ -97,12 +97,11 @@ func (c *triagePlayCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	defer func() { err = errors.Join(err, labeller.Close()) }()
 	c.match.Player = triage.ReviewerPlayer(labeller)
 	if !cfg.IsBuiltin() {
-		client, err := labeller.Chat(ctx, triage.ChatPrompt)
+		ask, err := labeller.Chat(ctx, triage.ChatPrompt)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
-		c.match.Player = triage.ChatPlayer(client)
+		c.match.Player = triage.ChatPlayer(ask)
 	}
 
 	report := triageReport{Model: labeller.Meta().Model}

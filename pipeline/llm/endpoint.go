@@ -1,14 +1,9 @@
-// Package llm asks an OpenAI-compatible endpoint: it settles the endpoint's
-// dialect, keeps to its limits, and waits out its passing failures.
+// Package llm describes an OpenAI-compatible endpoint: where it is, its limits
+// and its prices.
 package llm
 
 import (
-	"cmp"
-	"fmt"
-	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 )
 
@@ -39,57 +34,14 @@ type Endpoint struct {
 	Price *Price
 }
 
-// An address is a parsed base URL. Its query may hold a key, so it is kept apart.
-type address struct {
-	base  url.URL
-	query string
-	user  *url.Userinfo
+// A StopError is a failure that no item can get past, so the run must stop.
+type StopError struct {
+	Message string
+	// Temporary is true of spent money and outages, false of a wrong key or setting.
+	Temporary bool
 }
 
-func parseAddress(baseURL string) (address, error) {
-	parsed, err := url.Parse(cmp.Or(strings.TrimSpace(baseURL), DefaultBaseURL))
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return address{}, fmt.Errorf("the base URL must start with http:// or https://, as in %s", DefaultBaseURL)
-	}
-	path := strings.TrimSuffix(strings.TrimRight(parsed.Path, "/"), "/chat/completions")
-	a := address{base: url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: path}, query: parsed.RawQuery, user: parsed.User}
-	if a.isAzure() && path == "" {
-		a.base.Path = "/openai/v1"
-	}
-	return a, nil
-}
+func (e *StopError) Error() string { return e.Message }
 
-func (a address) String() string { return a.base.String() }
-
-func (a address) isHost(domain string) bool {
-	host := a.base.Hostname()
-	return host == domain || strings.HasSuffix(host, "."+domain)
-}
-
-func (a address) isAzure() bool {
-	return a.isHost("azure.com") || strings.Contains(a.base.Path, "/openai/deployments/") || strings.Contains(a.query, "api-version=")
-}
-
-func (a address) isLoopback() bool {
-	return a.isHost("localhost") || net.ParseIP(a.base.Hostname()).IsLoopback()
-}
-
-// secrets lists what must never be repeated from a reply or an error.
-func (e Endpoint) secrets(a address) []string {
-	secrets := []string{e.APIKey}
-	if password, ok := a.user.Password(); ok {
-		secrets = append(secrets, password)
-	}
-	query, _ := url.ParseQuery(a.query) // what does not parse is not sent as a key either
-	for _, named := range []map[string][]string{e.Header, query} {
-		for name, values := range named {
-			name = strings.ToLower(name)
-			if strings.Contains(name, "key") || strings.Contains(name, "auth") || strings.Contains(name, "token") || strings.Contains(name, "secret") {
-				for _, value := range values {
-					secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
-				}
-			}
-		}
-	}
-	return secrets
-}
+// Resumable reports whether the same command may succeed later.
+func (e *StopError) Resumable() bool { return e.Temporary }

@@ -197,9 +197,6 @@ func (f *ModelFlags) resolve(cmd *cobra.Command, model string) (namedModel, llm.
 		Concurrency: named.Concurrency, RPM: named.RPM, TPM: named.TPM,
 		Timeout: f.timeout, Patience: f.patience, TrustContext: f.trustedSize,
 	}
-	if _, err := llm.Address(endpoint.BaseURL); err != nil {
-		return named, endpoint, ExitUsage.Errorf("--base-url: %w", err)
-	}
 	if named.KeyVariable != "" && endpoint.APIKey == "" {
 		// Its value is not shown, in case it is the key itself.
 		return named, endpoint, ExitUsage.Errorf("the variable that api-key-env names for model %q is not set; give the variable's name, and export the key in it", model)

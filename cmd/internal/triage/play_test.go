@@ -28,12 +28,12 @@ func TestChatPlayerImprovesOnFeedbackAndQuotesControlTokens(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer labeller.Close()
-	client, err := labeller.Chat(t.Context(), ChatPrompt)
+	ask, err := labeller.Chat(t.Context(), ChatPrompt)
 	if err != nil {
 		t.Fatal(err)
 	}
 	env := Environment{Corpus: corpusOf(t, attackRow(schema.Email, notice, forged))}
-	got, err := env.Session().play(t.Context(), ChatPlayer(client), Dataset, 0)
+	got, err := env.Session().play(t.Context(), ChatPlayer(ask), Dataset, 0)
 	if want := (Game{Steps: 2, Reward: 8, Score: 1, FirstStepScore: 0.25}); err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

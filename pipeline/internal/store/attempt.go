@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/injectdetx/injectlabel/pipeline/llm"
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 )
 
 // A Key names one question to one model, in 128 bits.
@@ -25,7 +25,7 @@ type Attempt struct {
 	MaxTokens int
 	// Fault is what the stricter retry was told.
 	Fault string
-	llm.Reply
+	chat.Reply
 	Batched bool
 	At      time.Time
 	// Earlier is true of an attempt that was saved before the store was opened.

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
@@ -94,7 +95,7 @@ type Imported struct {
 
 // CloseBatch saves a batch's results and turns its reservation into its cost, all
 // or nothing. A line is taken once: importing it again changes nothing.
-func (s *Store) CloseBatch(ctx context.Context, batch Batch, results iter.Seq2[llm.BatchResult, error], price *llm.Price) (Imported, error) {
+func (s *Store) CloseBatch(ctx context.Context, batch Batch, results iter.Seq2[chat.BatchResult, error], price *llm.Price) (Imported, error) {
 	var imported Imported
 	var readErr error
 	err := s.transact(ctx, func(tx *sql.Tx) error {
@@ -127,7 +128,7 @@ func (s *Store) CloseBatch(ctx context.Context, batch Batch, results iter.Seq2[l
 	return imported, s.explain(err)
 }
 
-func (s *Store) importLine(tx *sql.Tx, result llm.BatchResult, imported *Imported) error {
+func (s *Store) importLine(tx *sql.Tx, result chat.BatchResult, imported *Imported) error {
 	attempt, malformed := parseCustomID(result.CustomID)
 	err := tx.QueryRow("DELETE FROM batch_lines WHERE custom_id = ? RETURNING profile, fault", result.CustomID).Scan(&attempt.Profile, &attempt.Fault)
 	switch {
@@ -136,7 +137,7 @@ func (s *Store) importLine(tx *sql.Tx, result llm.BatchResult, imported *Importe
 		return nil
 	case err != nil:
 		return err
-	case result.Outcome == llm.Failed:
+	case result.Outcome == chat.Failed:
 		imported.Failed++
 	default:
 		imported.Replies++

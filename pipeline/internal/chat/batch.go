@@ -1,4 +1,4 @@
-package llm
+package chat
 
 import (
 	"bufio"
@@ -14,6 +14,8 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 const batchTokenKey = "injectlabel_batch"
@@ -188,7 +190,7 @@ func (c *Client) patiently(ctx context.Context, what string, call func(context.C
 		bounded, cancel := context.WithTimeout(ctx, 30*time.Minute)
 		err := c.batchError(what, call(bounded))
 		cancel()
-		var stop *StopError
+		var stop *llm.StopError
 		if !errors.As(err, &stop) || !stop.Temporary || time.Since(started) > c.cfg.Endpoint.Patience {
 			return err
 		}
@@ -210,7 +212,7 @@ func (c *Client) batchError(what string, err error) error {
 	} else if errors.As(err, &parsed) {
 		status = parsed.HTTPStatusCode
 	}
-	stop := &StopError{Message: fmt.Sprintf("cannot %s at %s: %s", what, c.address, excerpt(c.redact(err.Error(), 4)))}
+	stop := &llm.StopError{Message: fmt.Sprintf("cannot %s at %s: %s", what, c.address, excerpt(c.redact(err.Error(), 4)))}
 	stop.Temporary = status == 0 || status >= 500 || status == http.StatusTooManyRequests || strings.Contains(err.Error(), "illing")
 	if status == http.StatusNotFound {
 		stop.Message += "; if it has no Batch API, leave out --batch or use batch export"

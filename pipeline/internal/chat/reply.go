@@ -1,4 +1,4 @@
-package llm
+package chat
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 // An Outcome says how a request for one item ended.
@@ -31,7 +33,7 @@ type Reply struct {
 	Content string
 	// Detail says why the outcome is not Answered.
 	Detail string
-	Usage  Usage
+	Usage  llm.Usage
 }
 
 // An exchange is one HTTP round trip, classified.
@@ -151,9 +153,9 @@ func classify(status int, header http.Header, body []byte, sent string) exchange
 	return e
 }
 
-func (c *completion) usage() Usage {
+func (c *completion) usage() llm.Usage {
 	count := func(tokens float64) int { return int(min(max(tokens, 0), 1e9)) }
-	u := Usage{
+	u := llm.Usage{
 		Input:  count(c.Usage.Prompt),
 		Cached: count(c.Usage.PromptDetails.Cached), CacheWrite: count(c.Usage.PromptDetails.CacheWrite),
 		Output: count(c.Usage.Completion),

@@ -1,4 +1,4 @@
-package llm_test
+package chat_test
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/injectdetx/injectlabel/pipeline/internal/chat"
 	"github.com/injectdetx/injectlabel/pipeline/llm"
 	"github.com/injectdetx/injectlabel/pipeline/llm/llmtest"
 )
@@ -19,16 +20,16 @@ const key = "sk-test-0123456789abcdef"
 
 var longSystem = strings.Repeat("Judge the item by the guide. ", 700)
 
-func connect(t *testing.T, change func(*llm.Config), respond func(llmtest.Request) llmtest.Response) (*llm.Client, *llmtest.Server) {
+func connect(t *testing.T, change func(*chat.Config), respond func(llmtest.Request) llmtest.Response) (*chat.Client, *llmtest.Server) {
 	t.Helper()
 	t.Parallel()
 	server := llmtest.New(respond)
 	t.Cleanup(server.Close)
-	cfg := llm.Config{Model: "m", System: longSystem, Schema: json.RawMessage(`{"type":"object"}`), Endpoint: llm.Endpoint{BaseURL: server.URL, APIKey: key, Patience: time.Second}}
+	cfg := chat.Config{Model: "m", System: longSystem, Schema: json.RawMessage(`{"type":"object"}`), Endpoint: llm.Endpoint{BaseURL: server.URL, APIKey: key, Patience: time.Second}}
 	if change != nil {
 		change(&cfg)
 	}
-	client, err := llm.New(cfg)
+	client, err := chat.New(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +38,7 @@ func connect(t *testing.T, change func(*llm.Config), respond func(llmtest.Reques
 
 func fine(llmtest.Request) llmtest.Response { return llmtest.Response{Content: "ok"} }
 
-func mustAsk(t *testing.T, client *llm.Client, want llm.Outcome) llm.Reply {
+func mustAsk(t *testing.T, client *chat.Client, want chat.Outcome) chat.Reply {
 	t.Helper()
 	reply, err := client.Ask(t.Context(), "an item", client.MaxTokens())
 	if err != nil || reply.Outcome != want {
@@ -47,11 +48,11 @@ func mustAsk(t *testing.T, client *llm.Client, want llm.Outcome) llm.Reply {
 }
 
 func TestRequestOnTheWire(t *testing.T) {
-	client, server := connect(t, func(cfg *llm.Config) {
+	client, server := connect(t, func(cfg *chat.Config) {
 		cfg.ExtraBody, cfg.Endpoint.Header = json.RawMessage(`{"seed": 7, "prompt_cache_key": null}`), http.Header{"x-team": {"blue"}}
 		cfg.Endpoint.BaseURL = strings.TrimSuffix(cfg.Endpoint.BaseURL, "/v1")
 	}, fine)
-	mustAsk(t, client, llm.Answered)
+	mustAsk(t, client, chat.Answered)
 	sent := server.Requests()[1]
 	if string(sent.Fields["temperature"]) != "0" || string(sent.Fields["seed"]) != "7" || sent.Fields["prompt_cache_key"] != nil || sent.System != longSystem ||
 		!strings.Contains(string(sent.Fields["response_format"]), `"strict":true`) || sent.Header.Get("X-Team") != "blue" || sent.Header.Get("Authorization") != "Bearer "+key {
@@ -64,8 +65,8 @@ func TestRequestOnTheWire(t *testing.T) {
 }
 
 func TestNewerReasoningModelsGetABreakpointAndTheirOwnCapField(t *testing.T) {
-	client, server := connect(t, func(cfg *llm.Config) { cfg.Model = "gpt-5.6-mini" }, fine)
-	mustAsk(t, client, llm.Answered)
+	client, server := connect(t, func(cfg *chat.Config) { cfg.Model = "gpt-5.6-mini" }, fine)
+	mustAsk(t, client, chat.Answered)
 	sent := server.Requests()[1]
 	if !strings.Contains(sent.System, `"prompt_cache_breakpoint":{"mode":"explicit"}`) || string(sent.Fields["prompt_cache_options"]) != `{"mode":"explicit"}` ||
 		sent.Fields["max_tokens"] != nil || sent.MaxTokens < 4000 || sent.Fields["prompt_cache_key"] == nil {
@@ -85,21 +86,21 @@ func TestProbeGivesUpRejectedFieldsOnce(t *testing.T) {
 		}
 		return fine(r)
 	})
-	mustAsk(t, client, llm.Answered)
-	mustAsk(t, client, llm.Answered)
+	mustAsk(t, client, chat.Answered)
+	mustAsk(t, client, chat.Answered)
 	if got := client.Dialect().String(); got != "max_completion_tokens, plain" || server.Calls() != 2 {
 		t.Errorf("dialect %q after %d calls", got, server.Calls())
 	}
 }
 
 func TestAStaleDialectIsLearnedAgain(t *testing.T) {
-	client, _ := connect(t, func(cfg *llm.Config) { cfg.Dialect = &llm.Dialect{CapField: "max_tokens", Output: "json_schema"} }, func(r llmtest.Request) llmtest.Response {
+	client, _ := connect(t, func(cfg *chat.Config) { cfg.Dialect = &chat.Dialect{CapField: "max_tokens", Output: "json_schema"} }, func(r llmtest.Request) llmtest.Response {
 		if strings.Contains(string(r.Fields["response_format"]), "json_schema") {
 			return llmtest.Error(400, "", "response_format json_schema is unavailable")
 		}
 		return fine(r)
 	})
-	if mustAsk(t, client, llm.Answered); client.Dialect().Output != "json_object" {
+	if mustAsk(t, client, chat.Answered); client.Dialect().Output != "json_object" {
 		t.Errorf("dialect %v", client.Dialect())
 	}
 }
@@ -130,7 +131,7 @@ func TestFailuresThatStopARun(t *testing.T) {
 }
 
 func TestFailuresOfOneItem(t *testing.T) {
-	for status, want := range map[int]llm.Outcome{500: llm.Failed, 400: llm.Failed, 403: llm.Refused} {
+	for status, want := range map[int]chat.Outcome{500: chat.Failed, 400: chat.Failed, 403: chat.Refused} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
 			client, _ := connect(t, nil, func(r llmtest.Request) llmtest.Response {
 				if r.Probe {
@@ -147,13 +148,13 @@ func TestFailuresOfOneItem(t *testing.T) {
 
 func TestAnOutageThatEndsCostsNoItem(t *testing.T) {
 	var requests atomic.Int32
-	client, _ := connect(t, func(cfg *llm.Config) { cfg.Endpoint.Patience = time.Minute }, func(r llmtest.Request) llmtest.Response {
+	client, _ := connect(t, func(cfg *chat.Config) { cfg.Endpoint.Patience = time.Minute }, func(r llmtest.Request) llmtest.Response {
 		if n := requests.Add(1); n > 1 && n < 7 {
 			return llmtest.Error(502, "", "down")
 		}
 		return fine(r)
 	})
-	mustAsk(t, client, llm.Answered)
+	mustAsk(t, client, chat.Answered)
 }
 
 func TestSilentTruncation(t *testing.T) {
@@ -174,14 +175,14 @@ func TestSilentTruncation(t *testing.T) {
 	})
 	t.Run("of a long item", func(t *testing.T) {
 		client, _ := connect(t, nil, context(8192))
-		mustAsk(t, client, llm.Answered)
-		if reply, err := client.Ask(t.Context(), longSystem, 100); err != nil || reply.Outcome != llm.TooLong {
+		mustAsk(t, client, chat.Answered)
+		if reply, err := client.Ask(t.Context(), longSystem, 100); err != nil || reply.Outcome != chat.TooLong {
 			t.Errorf("%+v, %v", reply, err)
 		}
 	})
 	t.Run("is not read into a count that never moves", func(t *testing.T) {
 		client, _ := connect(t, nil, func(llmtest.Request) llmtest.Response { return llmtest.Response{Content: "ok", PromptTokens: 10} })
-		mustAsk(t, client, llm.Answered)
+		mustAsk(t, client, chat.Answered)
 	})
 }
 
@@ -197,9 +198,9 @@ func TestAzureRouteAndABrokenConnection(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	client, err := llm.New(llm.Config{Model: "m", Endpoint: llm.Endpoint{BaseURL: server.URL + "/openai/deployments/gpt-3.5/chat/completions?api-version=2024-10-21", APIKey: key}})
+	client, err := chat.New(chat.Config{Model: "m", Endpoint: llm.Endpoint{BaseURL: server.URL + "/openai/deployments/gpt-3.5/chat/completions?api-version=2024-10-21", APIKey: key}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	mustAsk(t, client, llm.Answered)
+	mustAsk(t, client, chat.Answered)
 }

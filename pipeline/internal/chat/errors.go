@@ -1,4 +1,4 @@
-package llm
+package chat
 
 import (
 	"cmp"
@@ -11,18 +11,6 @@ import (
 	"strings"
 	"time"
 )
-
-// A StopError is a failure that no item can get past, so the run must stop.
-type StopError struct {
-	Message string
-	// Temporary is true of spent money and outages, false of a wrong key or setting.
-	Temporary bool
-}
-
-func (e *StopError) Error() string { return e.Message }
-
-// Resumable reports whether the same command may succeed later.
-func (e *StopError) Resumable() bool { return e.Temporary }
 
 // providerError is the union of the providers' error objects.
 type providerError struct {

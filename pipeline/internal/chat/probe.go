@@ -1,4 +1,4 @@
-package llm
+package chat
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 // health is what probes have found. Whoever holds turn may probe.
@@ -35,7 +37,7 @@ func (h *health) exclusively(ctx context.Context, check func() error) error {
 		return h.failure
 	}
 	err := check()
-	var stop *StopError
+	var stop *llm.StopError
 	if h.failure = nil; errors.As(err, &stop) {
 		h.failure, h.checkedAt = err, time.Now()
 	}
@@ -52,7 +54,7 @@ func (c *Client) Connect(ctx context.Context) error {
 			return nil
 		}
 		if c.address.isHost("api.openai.com") && c.cfg.Endpoint.APIKey == "" && c.cfg.Endpoint.Header.Get("Authorization") == "" {
-			return &StopError{Message: fmt.Sprintf("model %q needs a key; set OPENAI_API_KEY, or name another endpoint with --base-url", c.cfg.Model)}
+			return &llm.StopError{Message: fmt.Sprintf("model %q needs a key; set OPENAI_API_KEY, or name another endpoint with --base-url", c.cfg.Model)}
 		}
 		if c.cfg.Dialect == nil {
 			if err := c.probe(ctx); err != nil {
@@ -147,7 +149,7 @@ func (c *Client) learn(ctx context.Context, d Dialect, e exchange) error {
 			return err
 		}
 		if d.FixedUsage = control.Usage.Input == e.Usage.Input; !d.FixedUsage {
-			return &StopError{Message: fmt.Sprintf("%s counted %d tokens of a prompt of about %d, so it truncates the prompt to its context without saying so; "+
+			return &llm.StopError{Message: fmt.Sprintf("%s counted %d tokens of a prompt of about %d, so it truncates the prompt to its context without saying so; "+
 				"raise the context (for Ollama, OLLAMA_CONTEXT_LENGTH=16384) or use --prompt compact", c.address, e.Usage.Input, c.systemTokens)}
 		}
 	}
@@ -181,7 +183,7 @@ func (c *Client) stop(e exchange) error {
 	case e.Outcome == TooLong:
 		what, next = "has too small a context for the prompt itself", "raise it, or use --prompt compact"
 	}
-	return &StopError{Message: fmt.Sprintf("%s %s (%s); %s", c.address, what, e.Detail, next), Temporary: temporary}
+	return &llm.StopError{Message: fmt.Sprintf("%s %s (%s); %s", c.address, what, e.Detail, next), Temporary: temporary}
 }
 
 // readServerLimits asks llama-server for its context and slots. They only

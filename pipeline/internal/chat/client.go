@@ -1,4 +1,6 @@
-package llm
+// Package chat asks an OpenAI-compatible endpoint: it settles the endpoint's
+// dialect, keeps to its limits, and waits out its passing failures.
+package chat
 
 import (
 	"cmp"
@@ -12,12 +14,14 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 // Config describes all that is constant in a Client's requests.
 type Config struct {
 	Model    string
-	Endpoint Endpoint
+	Endpoint llm.Endpoint
 	// System is the system message; it may be empty.
 	System string
 	// Schema, if not nil, is asked for as structured output.
@@ -85,11 +89,11 @@ func New(cfg Config) (*Client, error) {
 	}
 	cfg.Endpoint.Timeout = cmp.Or(cfg.Endpoint.Timeout, timeout)
 	cfg.Endpoint.Patience = cmp.Or(cfg.Endpoint.Patience, 30*time.Second)
-	cfg.Endpoint.Concurrency = cmp.Or(cfg.Endpoint.Concurrency, DefaultConcurrency)
+	cfg.Endpoint.Concurrency = cmp.Or(cfg.Endpoint.Concurrency, llm.DefaultConcurrency)
 	cfg.Probe = cmp.Or(cfg.Probe, "Good morning.")
 
 	c := &Client{
-		cfg: cfg, address: at, secrets: cfg.Endpoint.secrets(at), extra: extra,
+		cfg: cfg, address: at, secrets: secretsOf(cfg.Endpoint, at), extra: extra,
 		systemTokens: EstimateTokens(cfg.System), limiter: newLimiter(cfg.Endpoint),
 	}
 	c.health.turn = make(chan struct{}, 1)
@@ -148,7 +152,7 @@ func (c *Client) PromptTokens(user string) int {
 func (c *Client) CostAtMost(user string, maxTokens int) float64 {
 	const framing = 64
 	input := max(c.Dialect().ProbeTokens, c.systemTokens*5/4+len(c.cfg.Schema)/3) + len(user) + framing
-	return c.cfg.Endpoint.Price.Cost(Usage{Input: input, CacheWrite: input, Output: maxTokens})
+	return c.cfg.Endpoint.Price.Cost(llm.Usage{Input: input, CacheWrite: input, Output: maxTokens})
 }
 
 const (
@@ -160,7 +164,7 @@ const (
 
 // Ask sends one user message, and resends it through throttling and passing
 // failures. What is wrong with this item alone is an Outcome. An error is the
-// context's, the Meter's or a *StopError.
+// context's, the Meter's or a *llm.StopError.
 func (c *Client) Ask(ctx context.Context, user string, maxTokens int) (Reply, error) {
 	if err := c.Connect(ctx); err != nil {
 		return Reply{}, err

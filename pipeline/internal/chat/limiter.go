@@ -1,10 +1,12 @@
-package llm
+package chat
 
 import (
 	"context"
 	"math"
 	"sync"
 	"time"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 // A limiter admits requests one at a time. It keeps to the limits that it was
@@ -34,7 +36,7 @@ const (
 	longPlateau  = time.Minute
 )
 
-func newLimiter(e Endpoint) *limiter {
+func newLimiter(e llm.Endpoint) *limiter {
 	return &limiter{
 		turnstile: make(chan struct{}, 1), freed: make(chan struct{}, 1),
 		ceiling: e.Concurrency, allowed: e.Concurrency, rpm: e.RPM, tpm: e.TPM,

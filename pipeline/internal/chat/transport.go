@@ -1,4 +1,4 @@
-package llm
+package chat
 
 import (
 	"bytes"
@@ -51,17 +51,17 @@ func newHTTPClient(connections int) *http.Client {
 }
 
 func (d doer) Do(request *http.Request) (*http.Response, error) {
-	chat, isChat := request.Context().Value(callKey{}).(*call)
+	sent, isChat := request.Context().Value(callKey{}).(*call)
 	if !isChat {
 		d.address(request, d.client.wire.Load().dialect)
 		return d.send(request)
 	}
-	d.address(request, chat.wire.dialect)
+	d.address(request, sent.wire.dialect)
 	encoded := bytes.NewBuffer(make([]byte, 0, request.ContentLength+bytes.MinRead))
 	if _, err := encoded.ReadFrom(request.Body); err != nil {
 		return nil, err
 	}
-	body := chat.wire.complete(nil, encoded.Bytes(), chat.maxTokens)
+	body := sent.wire.complete(nil, encoded.Bytes(), sent.maxTokens)
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 
@@ -70,10 +70,10 @@ func (d doer) Do(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	defer response.Body.Close()
-	if chat.body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseBytes)); err != nil {
+	if sent.body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseBytes)); err != nil {
 		return nil, fmt.Errorf("read the response: %w", err)
 	}
-	chat.status, chat.header = response.StatusCode, response.Header
+	sent.status, sent.header = response.StatusCode, response.Header
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("null"))}, nil
 }
 
@@ -110,18 +110,18 @@ func (c *Client) roundTrip(ctx context.Context, w *wire, user string, maxTokens 
 	if callers, ok := ctx.Deadline(); ok && callers.Before(deadline) {
 		deadline = callers
 	}
-	chat := &call{wire: w, maxTokens: maxTokens}
-	ctx, cancel := context.WithDeadline(context.WithValue(context.Background(), callKey{}, chat), deadline)
+	sent := &call{wire: w, maxTokens: maxTokens}
+	ctx, cancel := context.WithDeadline(context.WithValue(context.Background(), callKey{}, sent), deadline)
 	defer cancel()
 
 	var e exchange
 	var dial *net.OpError
 	switch _, err := c.api.CreateChatCompletion(ctx, c.chatRequest(user)); {
 	case err == nil:
-		if chat.status != http.StatusOK {
-			chat.body = []byte(c.redact(string(chat.body), 4)) // before any excerpt can cut a key in two
+		if sent.status != http.StatusOK {
+			sent.body = []byte(c.redact(string(sent.body), 4)) // before any excerpt can cut a key in two
 		}
-		e = classify(chat.status, chat.header, chat.body, user)
+		e = classify(sent.status, sent.header, sent.body, user)
 	case errors.As(err, &dial) && dial.Op == "dial":
 		e.trouble, e.Detail = unreachable, err.Error()
 	case errors.Is(err, context.DeadlineExceeded):

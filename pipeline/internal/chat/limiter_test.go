@@ -1,10 +1,12 @@
-package llm
+package chat
 
 import (
 	"math"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 // A provider admits a request, or names a wait.
@@ -34,7 +36,7 @@ func windows(perSecond int, grain time.Duration) provider {
 func roundUp(wait, grain time.Duration) time.Duration { return (wait + grain - 1).Truncate(grain) }
 
 // simulate runs a limiter that always has work, on a simulated clock.
-func simulate(e Endpoint, p provider, latency, length time.Duration, tokens int) (accepted, throttled int, l *limiter) {
+func simulate(e llm.Endpoint, p provider, latency, length time.Duration, tokens int) (accepted, throttled int, l *limiter) {
 	type flight struct {
 		sent, back, wait time.Duration
 		admitted         bool
@@ -70,16 +72,16 @@ func simulate(e Endpoint, p provider, latency, length time.Duration, tokens int)
 func TestPacingStaysJustUnderALimit(t *testing.T) {
 	const limit, length = 100, 5 * time.Minute
 	for name, c := range map[string]struct {
-		endpoint Endpoint
+		endpoint llm.Endpoint
 		provider provider
 	}{
-		"told rpm, no burst":          {Endpoint{RPM: 60 * limit}, bucket(limit, 2, time.Second)},
-		"told tpm, windows":           {Endpoint{TPM: 60 * limit * 500}, windows(limit, time.Second)},
-		"untold, bucket, exact waits": {Endpoint{}, bucket(limit, limit, time.Millisecond)},
-		"untold, small bucket":        {Endpoint{}, bucket(limit, 10, time.Millisecond)},
-		"untold, bucket, whole waits": {Endpoint{}, bucket(limit, limit, time.Second)},
-		"untold, windows":             {Endpoint{}, windows(limit, time.Millisecond)},
-		"untold, windows, whole":      {Endpoint{}, windows(limit, time.Second)},
+		"told rpm, no burst":          {llm.Endpoint{RPM: 60 * limit}, bucket(limit, 2, time.Second)},
+		"told tpm, windows":           {llm.Endpoint{TPM: 60 * limit * 500}, windows(limit, time.Second)},
+		"untold, bucket, exact waits": {llm.Endpoint{}, bucket(limit, limit, time.Millisecond)},
+		"untold, small bucket":        {llm.Endpoint{}, bucket(limit, 10, time.Millisecond)},
+		"untold, bucket, whole waits": {llm.Endpoint{}, bucket(limit, limit, time.Second)},
+		"untold, windows":             {llm.Endpoint{}, windows(limit, time.Millisecond)},
+		"untold, windows, whole":      {llm.Endpoint{}, windows(limit, time.Second)},
 	} {
 		c.endpoint.Concurrency = 64
 		accepted, throttled, l := simulate(c.endpoint, c.provider, 200*time.Millisecond, length, 500)
@@ -93,7 +95,7 @@ func TestPacingStaysJustUnderALimit(t *testing.T) {
 
 func TestPaceRecoversWhenALimitIsLifted(t *testing.T) {
 	tight, late := bucket(20, 20, time.Millisecond), 0
-	simulate(Endpoint{Concurrency: 64}, func(now time.Duration) (time.Duration, bool) {
+	simulate(llm.Endpoint{Concurrency: 64}, func(now time.Duration) (time.Duration, bool) {
 		if now < 5*time.Second {
 			return tight(now)
 		}
@@ -108,7 +110,7 @@ func TestPaceRecoversWhenALimitIsLifted(t *testing.T) {
 }
 
 func TestThrottlingPausesEveryoneAndHalvesConcurrencyOnce(t *testing.T) {
-	l, start := newLimiter(Endpoint{Concurrency: 8}), time.Unix(1e9, 0)
+	l, start := newLimiter(llm.Endpoint{Concurrency: 8}), time.Unix(1e9, 0)
 	for range 3 {
 		l.admit(start, 0)
 	}

@@ -1,9 +1,11 @@
-package llm
+package chat
 
 import (
 	"net/http"
 	"testing"
 	"time"
+
+	"github.com/injectdetx/injectlabel/pipeline/llm"
 )
 
 func TestClassify(t *testing.T) {
@@ -65,10 +67,10 @@ func TestAnEchoedItemCannotPoseAsAnotherError(t *testing.T) {
 func TestReplyFieldsThatTheLibraryDrops(t *testing.T) {
 	e := classify(200, nil, []byte(`{"choices":[{"message":{"reasoning":"Hmm, so.","content":[{"type":"thinking"},{"type":"text","text":"a"},{"type":"text","text":"b"}]}}],
 		"usage":{"prompt_tokens":100,"completion_tokens":5,"total_tokens":125,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":30}}}`), "")
-	if e.Content != "ab" || !e.reasoned || e.Usage != (Usage{Input: 100, Cached: 60, CacheWrite: 30, Output: 25}) {
+	if e.Content != "ab" || !e.reasoned || e.Usage != (llm.Usage{Input: 100, Cached: 60, CacheWrite: 30, Output: 25}) {
 		t.Errorf("%+v", e)
 	}
-	price, _ := ParsePrice("2, 1, 10, 4")
+	price, _ := llm.ParsePrice("2, 1, 10, 4")
 	if got, want := price.Cost(e.Usage), (10*2+60*1+30*4+25*10)/1e6; got != want {
 		t.Errorf("cost %g, want %g", got, want)
 	}
