@@ -65,7 +65,7 @@ func calibration(scored []*item) *Calibration {
 		bin.Confidence, _ = effectiveShare(members, func(it *item) (float64, float64) { return *it.confidence, 1 })
 		share := totalWeight(members) / total
 		gap += share * math.Abs(bin.Confidence-bin.Agreement.Value)
-		variance += math.Pow(share*max(bin.Agreement.Hi-bin.Agreement.Value, bin.Agreement.Value-bin.Agreement.Lo), 2)
+		variance += square(share * max(bin.Agreement.Hi-bin.Agreement.Value, bin.Agreement.Value-bin.Agreement.Lo))
 		result.Bins = append(result.Bins, bin)
 	}
 	result.Error = stats.Estimate{Value: gap, Lo: max(0, gap-math.Sqrt(variance)), Hi: min(1, gap+math.Sqrt(variance)), N: len(items)}
@@ -74,7 +74,7 @@ func calibration(scored []*item) *Calibration {
 
 func squaredGap(it *item) (part, whole float64) {
 	right, _ := counting((*item).right)(it)
-	return math.Pow(*it.confidence-right, 2), 1
+	return square(*it.confidence - right), 1
 }
 
 func totalWeight(items []*item) (total float64) {

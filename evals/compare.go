@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/injectdetx/injectlabel/evals/internal/table"
 	"github.com/injectdetx/injectlabel/evals/stats"
@@ -138,7 +139,7 @@ func (r *reading) readWithoutGold(run Run, options Options) (err error) {
 			return err
 		}
 		if r.passes(&record) {
-			r.ids, r.items = append(r.ids, record.ID), append(r.items, r.newItem(&record, noGold))
+			r.ids, r.items = append(r.ids, strings.Clone(record.ID)), append(r.items, r.newItem(&record, noGold))
 			r.corpus.add(&record, r.modelClass(&record))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -157,6 +158,25 @@ func TestAPersonsCorrectionIsNotScored(t *testing.T) {
 	is(t, "agreement", got.Agreement, 0)
 	if got.Spans != nil {
 		t.Errorf("a person's spans were scored: %+v", got.Spans)
+	}
+}
+
+func TestAMillionRowsAreNotKept(t *testing.T) {
+	f := new(fixture).add(300, "1", "0")
+	var before, after runtime.MemStats
+	records := func(yield func(schema.Record, error) bool) {
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		for i := range 1_000_000 {
+			id := fmt.Sprint("item-", i)
+			yield(schema.Record{Item: schema.Item{ID: id, Text: "text of " + id}, ModelLabel: schema.Benign}, nil)
+		}
+		runtime.GC()
+		runtime.ReadMemStats(&after)
+	}
+	got, err := Evaluate(records, f.gold, Options{})
+	if grown := int64(after.HeapAlloc) - int64(before.HeapAlloc); err != nil || got.RowsWithoutGold != 999_700 || grown > 2<<20 {
+		t.Errorf("the heap grew by %d bytes over %d rows without gold; error %v", grown, got.RowsWithoutGold, err)
 	}
 }
 

@@ -121,7 +121,7 @@ func newContest(clusters [][]*item, partner map[*item]*item) *Contest {
 				contest.OnlyBRight++
 			}
 		}
-		squares += math.Pow(float64(contest.OnlyBRight-contest.OnlyARight-before), 2)
+		squares += square(float64(contest.OnlyBRight - contest.OnlyARight - before))
 	}
 	contest.PValue = stats.McNemar(contest.OnlyARight, contest.OnlyBRight)
 	contest.PHolm = contest.PValue

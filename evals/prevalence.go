@@ -48,8 +48,8 @@ func (j *joined) prevalence() Prevalence {
 		}
 		share := float64(count) / rows
 		value += share * rate.Value
-		below += math.Pow(share*(rate.Value-rate.Lo), 2)
-		above += math.Pow(share*(rate.Hi-rate.Value), 2)
+		below += square(share * (rate.Value - rate.Lo))
+		above += square(share * (rate.Hi - rate.Value))
 	}
 	result.Corrected = stats.Estimate{Value: value, Lo: max(0, value-math.Sqrt(below)), Hi: min(1, value+math.Sqrt(above)), N: len(checked)}
 	return result

@@ -91,7 +91,7 @@ func effectiveShare(items []*item, of measure) (share, size float64) {
 	var parts, wholes, squares float64
 	for _, it := range items {
 		part, whole := of(it)
-		parts, wholes, squares = parts+it.weight*part, wholes+it.weight*whole, squares+it.weight*whole*it.weight*whole
+		parts, wholes, squares = parts+it.weight*part, wholes+it.weight*whole, squares+square(it.weight*whole)
 	}
 	share, size = min(1, parts/wholes), wholes*wholes/squares
 	clusters := clustersIfAny(items)
@@ -137,3 +137,5 @@ func those(items []*item, holds func(*item) bool) []*item {
 
 func (it *item) right() bool { return it.gold == it.model }
 func (it *item) wrong() bool { return it.gold != it.model }
+
+func square(x float64) float64 { return x * x }

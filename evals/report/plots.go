@@ -187,7 +187,7 @@ func costPlot(runs []evals.RunResult) *plot {
 		if shown(run) {
 			dot := newPoint(x.across(cost(run)), y, run.Kappa, fmt.Sprintf("%s: kappa %v, cost %s", sliceName(run.Name), run.Kappa, dollars(run.CostUSD)))
 			if dot.Radius = 5.5; len(runs) > 1 {
-				dot.Label = strconv.Itoa(i+1)
+				dot.Label = strconv.Itoa(i + 1)
 			}
 			p.Points = append(p.Points, dot)
 		}

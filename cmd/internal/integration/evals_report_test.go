@@ -5,11 +5,8 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -89,17 +86,10 @@ func BenchmarkEvalOfALargeFile(b *testing.B) {
 			}
 			writeEvalsFile(b, gold, votes)
 			for b.Loop() {
-				cmd := injectlabel("eval", labels, "--gold", gold, "--json")
-				succeed(b, cmd)
-				reportEvalCost(b, cmd)
+				used := measure(b, injectlabel("eval", labels, "--gold", gold, "--json"))
+				b.ReportMetric(used.cpu.Seconds(), "cpu-s")
+				b.ReportMetric(used.peakMB, "peak-MB")
 			}
 		})
-	}
-}
-
-func reportEvalCost(b *testing.B, cmd *exec.Cmd) {
-	b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok && runtime.GOOS == "linux" {
-		b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
 	}
 }
