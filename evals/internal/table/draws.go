@@ -122,8 +122,13 @@ func priorUnits(seen []Table, unitWeight []float64) []shapedUnit {
 				continue
 			}
 			mass := 1.0 / 2
-			if row == Unsure || column == Unsure {
+			switch {
+			case row == Unsure || column == Unsure:
 				mass = 1.0 / 6
+			case len(seen) > 1 && all[row][column] == 0:
+				// One heavy, empty cell can decide a weighted figure, and half a unit
+				// covers only 91% there. A whole one gives the exact binomial bound.
+				mass = 1
 			}
 			var hosts []int
 			var hostWeight float64
