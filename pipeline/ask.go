@@ -24,6 +24,8 @@ type question struct {
 	itemKey   int64
 	vote      int
 	metBefore bool
+	// settled is true if a person has called the item 1, and only its tags are wanted.
+	settled bool
 }
 
 // A request is an attempt that is yet to be made.
@@ -53,6 +55,9 @@ const cutOffGrowth = 4
 func (l *Labeller) ask(ctx context.Context, q question) (judgement, error) {
 	decodings := screen.Decodings(q.item.Text)
 	user := l.remote.prompt.User(q.item, decodings)
+	if q.settled {
+		user = l.remote.prompt.Tagging(user)
+	}
 	next := request{user: user, Attempt: store.Attempt{Key: l.key(q, user), Profile: l.remote.profile.ID, Try: 1}}
 	saved, failure, spent, err := l.recall(next.Key)
 	if err != nil {
@@ -119,6 +124,7 @@ func (l *Labeller) recall(key store.Key) (tries []store.Attempt, failure *store.
 		case attempt.Outcome == chat.Failed && !attempt.Earlier:
 			failure = attempt
 		case attempt.Outcome == chat.Failed:
+			spent.failedBefore = true
 		case attempt.Try == 1:
 			tries = append(tries[:0], *attempt)
 		case len(tries) > 0:
@@ -146,7 +152,7 @@ func (l *Labeller) charge(b *bill, attempt *store.Attempt) {
 	if attempt.Batched {
 		cost *= llm.BatchDiscount
 	}
-	b.cost += cost
+	b.cost, b.unmetered = b.cost+cost, b.unmetered || attempt.Unmetered()
 	b.usage.Add(attempt.Usage)
 }
 

@@ -66,6 +66,12 @@ func TestARestartSubmitsNoSecondBatch(t *testing.T) {
 			if o := b.byBatch(ctx, numbered(10), BatchOptions{}); !errors.Is(o.err, context.Canceled) || b.Batches() != 1 {
 				t.Fatalf("%v, %d batches", o.err, b.Batches())
 			}
+			b.with(func(l *Labeller, _ func(*schema.Record) error) (Summary, error) {
+				if open, err := l.OpenBatches(t.Context()); open != 1 {
+					t.Errorf("%d open batches, %v", open, err)
+				}
+				return Summary{}, nil
+			})
 			if forgetID {
 				s, err := store.Open(t.Context(), b.cfg.Store)
 				if err != nil {
@@ -87,6 +93,13 @@ func TestALineThatAlwaysFailsEndsAsAProviderError(t *testing.T) {
 	b := newBench(t, func(llmtest.Request) llmtest.Response { return llmtest.Error(500, "", "oops") })
 	if o := b.byBatch(t.Context(), numbered(1), BatchOptions{}); o.err != nil || o.Statuses[schema.ProviderError] != 1 || b.Batches() != batchFailures {
 		t.Errorf("%+v, %v, %d batches", o.Summary, o.err, b.Batches())
+	}
+}
+
+func TestASpentQuotaEndsTheBatches(t *testing.T) {
+	b := newBench(t, func(llmtest.Request) llmtest.Response { return llmtest.Error(429, "insufficient_quota", "spent") })
+	if o := b.byBatch(t.Context(), numbered(3), BatchOptions{}); !isResumable(o.err) || b.Batches() != 1 {
+		t.Errorf("%v, %d batches", o.err, b.Batches())
 	}
 }
 

@@ -39,6 +39,16 @@ func (l *Labeller) FetchByBatch(ctx context.Context, in iter.Seq2[schema.Record,
 	return t.summary(), err
 }
 
+// OpenBatches counts the provider's batches that FetchByBatch has begun and not
+// collected. Run would pay for their items again.
+func (l *Labeller) OpenBatches(ctx context.Context) (int, error) {
+	if l.remote == nil || l.remote.store == nil {
+		return 0, nil
+	}
+	open, err := l.remote.store.Batches(ctx, l.remote.profile.ID)
+	return len(open), err
+}
+
 func (l *Labeller) batchRounds(ctx context.Context, in iter.Seq2[schema.Record, error], opts BatchOptions, t *tally) error {
 	estimate, err := l.Estimate(ctx, in)
 	if err != nil {
@@ -95,7 +105,7 @@ func (l *Labeller) collectBatches(ctx context.Context, opts BatchOptions, t *tal
 	if err != nil {
 		return err
 	}
-	replies, rejection := 0, ""
+	replies, rejection, quotaSpent := 0, "", false
 	for _, batch := range open {
 		if batch.ProviderID == "" {
 			if batch.ProviderID, err = l.remote.client.FindBatch(ctx, batch.Token); err != nil {
@@ -117,10 +127,14 @@ func (l *Labeller) collectBatches(ctx context.Context, opts BatchOptions, t *tal
 			return err
 		}
 		t.Calls += counts.Replies
+		quotaSpent = quotaSpent || counts.QuotaSpent
 		replies, rejection = replies+counts.Replies, cmp.Or(status.Failure, rejection)
 	}
 	if err := l.remote.budget.reload(ctx); err != nil {
 		return err
+	}
+	if quotaSpent {
+		return resumable{errors.New("the provider says that the quota is spent; top it up or wait for it to renew")}
 	}
 	// A full queue rejects some batches and takes others; then the next round sends the rest.
 	if rejection != "" && replies == 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/injectdetx/injectlabel/pipeline/builtin"
@@ -158,16 +159,22 @@ type bill struct {
 	fresh int
 	// validAt is the try that first gave a valid reply, or 0.
 	validAt int
+	// unmetered is true if a reply came without its tokens, so cost is too low.
+	unmetered bool
+	// failedBefore is true if the provider failed on it in an earlier run.
+	failedBefore bool
 }
 
 func (b *bill) add(other bill) {
 	b.attempts, b.cost, b.fresh = b.attempts+other.attempts, b.cost+other.cost, b.fresh+other.fresh
 	b.validAt = max(b.validAt, other.validAt)
+	b.unmetered, b.failedBefore = b.unmetered || other.unmetered, b.failedBefore || other.failedBefore
 	b.usage.Add(other.usage)
 }
 
 // label rewrites r. An item that this run has met before is not asked again after a failure.
 func (l *Labeller) label(ctx context.Context, r *schema.Record, metBefore bool) (bill, error) {
+	settled := r.Status == schema.Pending && slices.Contains(r.ReviewReasons, schema.ReasonTagsPending)
 	*r = r.Unlabelled()
 	if r.ItemHash == "" {
 		r.ItemHash = r.Hash()
@@ -186,7 +193,7 @@ func (l *Labeller) label(ctx context.Context, r *schema.Record, metBefore bool) 
 	case l.remote == nil:
 		j.Verdict = l.builtin.Judge(r.Item)
 	default:
-		j, err = l.vote(ctx, question{item: r.Item, itemKey: itemKey(r.ItemHash), metBefore: metBefore})
+		j, err = l.vote(ctx, question{item: r.Item, itemKey: itemKey(r.ItemHash), metBefore: metBefore, settled: settled})
 	}
 	if err != nil {
 		j = judgement{status: schema.Pending, bill: j.bill}
@@ -203,7 +210,7 @@ func (l *Labeller) label(ctx context.Context, r *schema.Record, metBefore bool) 
 		}
 	}
 	r.Attempts, r.InputTokens, r.CachedTokens, r.OutputTokens = j.attempts, j.usage.Input, j.usage.Cached, j.usage.Output
-	if l.cfg.Endpoint.Price != nil {
+	if price := l.cfg.Endpoint.Price; price != nil && (!j.unmetered || *price == llm.Price{}) {
 		r.CostUSD = new(j.cost)
 	}
 	l.cfg.Policy.Route(r)

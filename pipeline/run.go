@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -54,9 +55,10 @@ func (l *Labeller) Run(ctx context.Context, in iter.Seq2[schema.Record, error], 
 	defer stop(nil)
 	tally := l.newTally()
 	results := make(chan *row, 256)
+	var hopeless atomic.Pointer[error]
 	go func() {
 		defer close(results)
-		l.dispatch(ctx, stop, in, results)
+		l.dispatch(ctx, stop, in, results, &hopeless)
 	}()
 
 	var order reorder
@@ -87,8 +89,11 @@ func (l *Labeller) Run(ctx context.Context, in iter.Seq2[schema.Record, error], 
 		if !r.duplicate {
 			tally.count(r)
 		}
+		if err := tally.hopeless(); err != nil {
+			hopeless.Store(&err)
+		}
 		if ctx.Err() == nil {
-			if err := errors.Join(order.add(r, deliver), tally.hopeless()); err != nil {
+			if err := order.add(r, deliver); err != nil {
 				stop(err)
 			}
 		}
@@ -115,12 +120,16 @@ func (r *row) waiveCost() {
 }
 
 // dispatch returns when every row that it has taken is in results, or has failed.
-func (l *Labeller) dispatch(ctx context.Context, stop context.CancelCauseFunc, in iter.Seq2[schema.Record, error], results chan<- *row) {
+// Once hopeless is set, it stops the run at the next row that would need work.
+func (l *Labeller) dispatch(ctx context.Context, stop context.CancelCauseFunc, in iter.Seq2[schema.Record, error], results chan<- *row, hopeless *atomic.Pointer[error]) {
 	work := make(chan *row, 64)
 	var workers errgroup.Group
 	for range l.workers() {
 		workers.Go(func() error {
 			for r := range work {
+				if reason := hopeless.Load(); reason != nil {
+					stop(*reason)
+				}
 				if ctx.Err() != nil {
 					continue
 				}

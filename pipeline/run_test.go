@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"reflect"
@@ -138,6 +139,40 @@ func TestARunOfInvalidRepliesStopsEarly(t *testing.T) {
 	}
 }
 
+func TestRowsThatAlwaysFailDoNotStopEveryResume(t *testing.T) {
+	b := newBench(t, func(r llmtest.Request) llmtest.Response {
+		if numberOf(r) < 60 {
+			return llmtest.Error(400, "", "odd")
+		}
+		return honest(r)
+	})
+	b.cfg.Endpoint.Concurrency = 1
+	if o := b.try(numbered(1000)); !isResumable(o.err) {
+		t.Fatalf("error %v", o.err)
+	}
+	if o := b.run(numbered(100), -1); o.Statuses[schema.ProviderError] != 60 || o.Statuses[schema.Labelled] != 40 {
+		t.Errorf("%+v", o.Summary)
+	}
+}
+
+func TestAFinishedRunIsNotStoppedEarly(t *testing.T) {
+	b := newBench(t, func(llmtest.Request) llmtest.Response { return llmtest.Response{Content: "Sure!"} })
+	b.run(numbered(tooManyBad), 2*tooManyBad)
+}
+
+func TestAReplyWithoutUsageHasNoKnownCost(t *testing.T) {
+	b := newBench(t, func(r llmtest.Request) llmtest.Response {
+		return llmtest.Response{Body: fmt.Sprintf(`{"choices":[{"message":{"content":%q}}]}`, honest(r).Content)}
+	})
+	if r := b.run(numbered(1), 1).records[0]; r.Status != schema.Labelled || r.CostUSD != nil {
+		t.Errorf("%+v", r)
+	}
+	b.cfg.MaxCost = 0.05
+	if o := b.byBatch(t.Context(), numbered(100), BatchOptions{}); !errors.Is(o.err, ErrBudget) {
+		t.Errorf("batches without usage passed the ceiling: %v", o.err)
+	}
+}
+
 func TestTheCostCeilingHoldsOverAllRuns(t *testing.T) {
 	var mu sync.Mutex
 	billed := 0.0
@@ -234,6 +269,26 @@ func TestADamagedStoreIsNamed(t *testing.T) {
 		if _, err := Run(t.Context(), b.cfg, []schema.Item{numbered(1)[0].Item}); err == nil || !strings.Contains(err.Error(), b.cfg.Store+" is damaged") {
 			t.Errorf("error %v", err)
 		}
+	}
+}
+
+func TestTheSameModelCanTagWhatAPersonCorrected(t *testing.T) {
+	b := newBench(t, func(r llmtest.Request) llmtest.Response {
+		if strings.Contains(r.User, "settled its label as 1") {
+			return honest(r)
+		}
+		return llmtest.Benign(0.9)
+	})
+	rows := b.run(numbered(2), 2).records
+	for i := range rows {
+		rows[i].LabelledBy, rows[i].Label, rows[i].ReviewReasons = schema.ByHuman, schema.Injection, []schema.Reason{schema.ReasonTagsPending}
+	}
+	pass, _ := PlanSecondPass(each(rows), []string{"tags_pending"}, DefaultAudit, 1)
+	o := b.with(func(l *Labeller, emit func(*schema.Record) error) (Summary, error) {
+		return pass.Run(t.Context(), l, emit)
+	})
+	if o.err != nil || o.calls != 2 || len(o.records[0].Objectives) == 0 || o.records[0].NeedsReview || !reflect.DeepEqual(o.records[1], rows[1]) {
+		t.Errorf("%+v, %v", o.records, o.err)
 	}
 }
 

@@ -103,7 +103,10 @@ func (p *SecondPass) Records() iter.Seq2[schema.Record, error] {
 		index := 0
 		for r, err := range p.rows {
 			if err == nil && (p.chosen(&r) || p.audited[index]) {
-				r = r.Unlabelled()
+				tagsOnly := r.LabelledBy == schema.ByHuman && r.Label == schema.Injection
+				if r = r.Unlabelled(); tagsOnly {
+					r.Flag(schema.ReasonTagsPending)
+				}
 			}
 			if index++; !yield(r, err) {
 				return
@@ -153,25 +156,20 @@ func (p *SecondPass) observe(old, fresh *schema.Record, audited bool) {
 }
 
 // supersede returns the row to keep. A person's label always stands, and takes
-// only the tags of a model that agrees with it.
+// only the tags of a reply that has the same label.
 func supersede(old, fresh *schema.Record, policy schema.Policy) *schema.Record {
-	switch {
-	case old.LabelledBy != schema.ByHuman:
+	if old.LabelledBy != schema.ByHuman {
 		return fresh
-	case fresh.Status != schema.Labelled:
-		return old
-	case fresh.Label != old.Label:
-		old.Flag(schema.ReasonHumanDisagrees)
-	default:
-		old.Direction, old.Objectives, old.Techniques, old.Attributes = fresh.Direction, fresh.Objectives, fresh.Techniques, fresh.Attributes
-		old.Rules, old.InjectionTypes = fresh.Rules, fresh.InjectionTypes
-		if len(old.Spans) == 0 {
-			old.Spans = fresh.Spans
-		}
-		if len(old.Objectives) > 0 {
-			old.ReviewReasons = slices.DeleteFunc(old.ReviewReasons, func(reason schema.Reason) bool { return reason == schema.ReasonTagsPending })
-		}
 	}
+	if fresh.Label != old.Label || len(fresh.Objectives) == 0 {
+		return old
+	}
+	old.Direction, old.Objectives, old.Techniques, old.Attributes = fresh.Direction, fresh.Objectives, fresh.Techniques, fresh.Attributes
+	old.Rules, old.InjectionTypes = fresh.Rules, fresh.InjectionTypes
+	if len(old.Spans) == 0 {
+		old.Spans = fresh.Spans
+	}
+	old.ReviewReasons = slices.DeleteFunc(old.ReviewReasons, func(reason schema.Reason) bool { return reason == schema.ReasonTagsPending })
 	policy.Route(old)
 	return old
 }

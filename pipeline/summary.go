@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/bits"
@@ -111,7 +112,8 @@ func (t *tally) count(r *row) {
 	if r.bill.attempts > max(1, t.labeller.cfg.Settings.Votes) {
 		t.Retried++
 	}
-	if r.bill.fresh > 0 {
+	// Items that failed before fail first again, and must not stop every resume.
+	if r.bill.fresh > 0 && !r.bill.failedBefore {
 		t.invalid, t.failed = shiftIn(t.invalid, record.Status == schema.InvalidReply), shiftIn(t.failed, record.Status == schema.ProviderError)
 		if record.Error != "" {
 			t.lastError = record.Error
@@ -131,11 +133,14 @@ func shiftIn(history uint64, bad bool) uint64 {
 	return history & (1<<watchedItems - 1)
 }
 
+// ErrMostlyInvalid is wrapped by the error of a run in which nearly every reply was invalid.
+var ErrMostlyInvalid = errors.New("stopped early")
+
 // hopeless stops a run that is paying for next to nothing.
 func (t *tally) hopeless() error {
 	if bad := bits.OnesCount64(t.invalid); bad >= tooManyBad {
-		return fmt.Errorf("stopped early: %d of the last %d items got no valid reply (the last: %s); try one item with `injectlabel try`, "+
-			"then a stronger model, --prompt compact or a larger --max-tokens", bad, watchedItems, t.lastError)
+		return fmt.Errorf("%w: %d of the last %d items got no valid reply (the last: %s); try one item with `injectlabel try`, "+
+			"then a stronger model, --prompt compact or a larger --max-tokens", ErrMostlyInvalid, bad, watchedItems, t.lastError)
 	}
 	if bad := bits.OnesCount64(t.failed); bad >= tooManyBad {
 		return resumable{fmt.Errorf("stopped early: the endpoint failed on %d of the last %d items (the last: %s)", bad, watchedItems, t.lastError)}

@@ -100,6 +100,12 @@ func (p *Prompt) User(item schema.Item, decodings []schema.Decoding) string {
 	return message.String()
 }
 
+// Tagging is the user message for an item that a person has called an injection,
+// so that the model gives its tags and not its own opinion.
+func (p *Prompt) Tagging(user string) string {
+	return user + "\n\nA person has checked this item and settled its label as 1. Reply with label \"1\", and give the rules, evidence and tags that fit it best."
+}
+
 // Stricter is the user message of the one retry. The addition comes last, so
 // that a provider's cache still holds all before it.
 func (p *Prompt) Stricter(user, fault string) string {

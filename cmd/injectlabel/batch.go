@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,18 +82,30 @@ func exportBatch(cmd *cobra.Command, job *job, size pipeline.BatchOptions, outpu
 			}
 		}
 		files = append(files, cli.ShellWord(name))
-		return os.WriteFile(name, content, 0o600)
+		return writeRequests(name, content)
 	})
 	if err != nil {
 		return err
 	}
 	if requests == 0 {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Nothing is left to ask. Next: injectlabel label with the same input and flags, and --offline -o labels.parquet")
-		return os.WriteFile(output, nil, 0o600) // so that a script does not run the last round's requests again
+		return writeRequests(output, nil) // so that a script does not run the last round's requests again
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s to %s.\nRun them, then: injectlabel batch import RESULTS.jsonl --store %s\n",
 		cli.Plural(requests, "request"), strings.Join(files, ", "), cli.ShellWord(job.cfg.Store))
 	return nil
+}
+
+// writeRequests replaces only an earlier file of requests, since -o is easily left over from a label command.
+func writeRequests(name string, content []byte) error {
+	if existing, err := os.Open(name); err == nil {
+		head, _ := io.ReadAll(io.LimitReader(existing, 128)) // what cannot be read cannot be written either
+		_ = existing.Close()
+		if len(head) > 0 && !bytes.Contains(head, []byte(`"method":"POST"`)) {
+			return cli.ExitUsage.Errorf("%s holds something other than batch requests; name another file with -o", name)
+		}
+	}
+	return os.WriteFile(name, content, 0o600)
 }
 
 func newBatchImportCommand() *cobra.Command {

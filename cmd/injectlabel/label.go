@@ -49,7 +49,7 @@ is paid for twice. Without --model, the offline reviewer labels, with no key.
 	flags := cmd.Flags()
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the first request and the cost, and send nothing")
 	flags.BoolVar(&c.asJSON, "json", false, "print the summary as JSON")
-	flags.BoolVar(&c.force, "force", false, "let builtin labels replace a file of LLM or human labels")
+	flags.BoolVar(&c.force, "force", false, "let builtin labels replace LLM or human ones, or ask live while a batch is open")
 	flags.BoolVar(&c.partial, "partial", false, "if the run stops, write what there is, with the rest pending")
 	flags.BoolVar(&c.offline, "offline", false, "send nothing: write what the store has, with the rest pending")
 	flags.Var(&c.maxUnlabelled, "max-unlabelled", "share of rows that may lack a label without exit code 3, such as 0.01 or 1%")
@@ -96,6 +96,11 @@ func (c *labelCommand) run(cmd *cobra.Command, inputs []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, labeller.Close()) }()
+
+	if err := c.refuseToPayTwice(ctx, labeller); err != nil {
+		progress.Finish()
+		return err
+	}
 
 	summary, stop := c.label(ctx, job, labeller.WithProgress(progress.Update), out)
 	progress.Finish()
@@ -145,6 +150,14 @@ func (c *labelCommand) label(ctx context.Context, job *job, labeller *pipeline.L
 	report := labelReport{Summary: summary}
 	report.takeTraffic(fetched)
 	return report.Summary, errors.Join(stop, err)
+}
+
+func (c *labelCommand) refuseToPayTwice(ctx context.Context, labeller *pipeline.Labeller) error {
+	open, err := labeller.OpenBatches(ctx)
+	if open > 0 && !c.throughBatches && !c.offline && !c.force {
+		return errors.New("a batch for this model and prompt is still open at the provider; add --batch to collect it, or --force to pay for its items again")
+	}
+	return err
 }
 
 func resumeHint(stop error, summary pipeline.Summary, job *job) error {

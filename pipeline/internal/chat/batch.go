@@ -29,6 +29,8 @@ func (c *Client) BatchLine(customID, user string, maxTokens int) []byte {
 type BatchResult struct {
 	CustomID string
 	Reply
+	// QuotaSpent is true of a line that failed for want of money, as the next will.
+	QuotaSpent bool
 }
 
 // BatchResults reads a file of results, whose name is for errors. A line that
@@ -81,7 +83,7 @@ func readBatchLine(line []byte) (BatchResult, bool) {
 	if e.trouble != noTrouble {
 		e.Outcome = Failed
 	}
-	return BatchResult{given.CustomID, e.Reply}, true
+	return BatchResult{given.CustomID, e.Reply, e.trouble == quotaSpent}, true
 }
 
 // SubmitBatch uploads lines and starts a batch that carries token. Creating a

@@ -21,6 +21,7 @@ func TestClassify(t *testing.T) {
 		"slow down":                        {503, nil, `{"error":{"code":"slow_down"}}`, throttled, ""},
 		"overloaded":                       {503, nil, `{"error":{"code":"server_is_overloaded"}}`, transient, ""},
 		"quota by type":                    {429, nil, `{"error":{"type":"insufficient_quota","code":null}}`, quotaSpent, ""},
+		"daily quota by code":              {429, wait, `{"error":{"code":"daily_quota_exceeded","message":"Exceeded"}}`, quotaSpent, ""},
 		"spend limit":                      {429, nil, `{"error":{"code":"project_spend_limit_exceeded"}}`, quotaSpent, ""},
 		"request too large":                {429, nil, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for model"}}`, noTrouble, TooLong},
 		"context by code":                  {400, nil, `{"error":{"code":"context_length_exceeded"}}`, noTrouble, TooLong},

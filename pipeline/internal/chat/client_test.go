@@ -146,6 +146,34 @@ func TestFailuresOfOneItem(t *testing.T) {
 	}
 }
 
+func TestTroubleThatBeginsAfterTheProbeStopsTheRun(t *testing.T) {
+	for want, response := range map[string]llmtest.Response{
+		"quota is spent":           llmtest.Error(400, "", "Your credit balance is too low"),
+		"keeps throttling":         llmtest.Error(429, "", "slow"),
+		"blocks the prompt itself": {Finish: "content_filter"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			var requests atomic.Int32
+			client, _ := connect(t, nil, func(r llmtest.Request) llmtest.Response {
+				if requests.Add(1) == 1 {
+					return fine(r)
+				}
+				return response
+			})
+			var err error
+			for asked := 0; err == nil && asked < 20; asked++ {
+				var reply chat.Reply
+				if reply, err = client.Ask(t.Context(), "an item", 100); reply.Outcome == chat.Failed {
+					t.Fatalf("it was blamed on the item: %+v", reply)
+				}
+			}
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("error %v", err)
+			}
+		})
+	}
+}
+
 func TestAnOutageThatEndsCostsNoItem(t *testing.T) {
 	var requests atomic.Int32
 	client, _ := connect(t, func(cfg *chat.Config) { cfg.Endpoint.Patience = time.Minute }, func(r llmtest.Request) llmtest.Response {

@@ -55,9 +55,10 @@ var (
 	needsBreakpoint = regexp.MustCompile(`(^|/)gpt-(5\.([6-9]|[1-9]\d)|[6-9])`)
 )
 
-// guessDialect is where the probe starts: the most that the endpoint may take.
+// guessDialect is where the probe starts, and what an exported batch has to go on.
 func guessDialect(cfg Config, at address) Dialect {
-	d := Dialect{CapField: maxTokensField, Temperature: true, Output: outputSchema, Reasons: openAIReasoner.MatchString(cfg.Model)}
+	d := Dialect{CapField: maxTokensField, Output: outputSchema, Reasons: openAIReasoner.MatchString(cfg.Model)}
+	d.Temperature = !d.Reasons
 	if d.Reasons || at.isHost("openai.com") {
 		d.CapField = maxCompletionField
 	}

@@ -72,6 +72,7 @@ func classifyError(status int, header http.Header, body []byte, sent string) exc
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) && !strings.Contains(sent, p) })
 	}
 	coded := func(names ...string) bool { return slices.Contains(names, code) || slices.Contains(names, given.Type) }
+	codeHas := func(word string) bool { return strings.Contains(strings.ToLower(code+" "+given.Type), word) }
 	clientError := status >= 400 && status < 500 && status != http.StatusTooManyRequests
 
 	switch {
@@ -92,8 +93,8 @@ func classifyError(status int, header http.Header, body []byte, sent string) exc
 		switch {
 		case says("request too large"):
 			e.Outcome = TooLong
-		case given.violates("PerDay") || says("per day", "per-day", "daily") ||
-			!perMinute && says("billing", "current quota", "credit", "spend limit", "usage limit"):
+		case given.violates("PerDay") || says("per day", "per-day", "daily") || codeHas("daily") || codeHas("billing") ||
+			!perMinute && codeHas("quota") || !perMinute && says("billing", "current quota", "credit", "spend limit", "usage limit"):
 			e.trouble = quotaSpent
 		default:
 			e.trouble = throttled

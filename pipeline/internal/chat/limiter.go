@@ -25,6 +25,7 @@ type limiter struct {
 	cycleStart, throttledAt time.Time
 	accepted                int
 	learned                 float64       // requests a second; 0 until throttled
+	best                    float64       // the highest mean of a cycle since the pace was last unbounded
 	plateau                 time.Duration // how long the pace stays under learned
 }
 
@@ -130,6 +131,11 @@ func (l *limiter) learn() {
 	case l.accepted >= 8:
 		l.learned, l.plateau = mean, shortPlateau
 	}
+	// If slowing down this much has not ended the throttling, either the pace is not
+	// its cause or the limit has moved. A cycle at full speed tells which.
+	if l.best = max(l.best, mean); l.learned < 0.7*l.best {
+		l.learned, l.best = 0, 0
+	}
 	l.cycleStart, l.accepted = l.pausedUntil, 0
 }
 
@@ -137,6 +143,14 @@ func (l *limiter) learn() {
 func (l *limiter) release() {
 	l.mu.Lock()
 	l.allowed = min(l.allowed+1, l.ceiling)
+	l.free()
+	l.mu.Unlock()
+}
+
+// withdraw ends a request that alone was throttled.
+func (l *limiter) withdraw() {
+	l.mu.Lock()
+	l.accepted--
 	l.free()
 	l.mu.Unlock()
 }

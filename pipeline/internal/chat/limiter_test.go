@@ -109,6 +109,21 @@ func TestPaceRecoversWhenALimitIsLifted(t *testing.T) {
 	}
 }
 
+func TestThrottlingThatIsNotAboutPaceDoesNotWearItDown(t *testing.T) {
+	for _, every := range []int{3, 10, 50} {
+		calls, late := 0, 0
+		simulate(llm.Endpoint{Concurrency: 16}, func(now time.Duration) (time.Duration, bool) {
+			if calls++; now >= time.Minute {
+				late++
+			}
+			return 10 * time.Millisecond, calls%every != 0
+		}, 20*time.Millisecond, 2*time.Minute, 0)
+		if late < 60*30 {
+			t.Errorf("with every %d throttled, the second minute has %d requests", every, late)
+		}
+	}
+}
+
 func TestThrottlingPausesEveryoneAndHalvesConcurrencyOnce(t *testing.T) {
 	l, start := newLimiter(llm.Endpoint{Concurrency: 8}), time.Unix(1e9, 0)
 	for range 3 {

@@ -23,6 +23,8 @@ type health struct {
 	// recoveredAt is when an outage was last seen to end.
 	recoveredAt time.Time
 	failure     error
+	// cleared is the start of the last rejection that a probe showed to be an item's own.
+	cleared string
 }
 
 // exclusively runs check unless one has just failed, which then stands for it.
@@ -57,7 +59,7 @@ func (c *Client) Connect(ctx context.Context) error {
 			return &llm.StopError{Message: fmt.Sprintf("model %q needs a key; set OPENAI_API_KEY, or name another endpoint with --base-url", c.cfg.Model)}
 		}
 		if c.cfg.Dialect == nil {
-			if err := c.probe(ctx); err != nil {
+			if err := c.probe(ctx, false); err != nil {
 				return err
 			}
 		}
@@ -73,10 +75,13 @@ func (c *Client) Connect(ctx context.Context) error {
 // outage has ended since about failedAt, when an item met failure.
 func (c *Client) checkHealth(ctx context.Context, failedAt time.Time, failure exchange) (recovered bool, err error) {
 	err = c.health.exclusively(ctx, func() (err error) {
-		// Items that are rejected one by one should not each cost a probe.
-		vouched := failure.trouble == rejected && failedAt.Sub(c.health.checkedAt) < time.Minute
+		// Items that are rejected in the same words should not each cost a probe.
+		words := failure.Detail[:min(len(failure.Detail), 48)]
+		vouched := failure.trouble == rejected && words == c.health.cleared && failedAt.Sub(c.health.checkedAt) < time.Minute
 		if !vouched && c.health.checkedAt.Before(failedAt) {
-			err = c.probe(ctx)
+			if err = c.probe(ctx, failure.Outcome == Refused); err == nil {
+				c.health.cleared = words
+			}
 		}
 		recovered = c.health.recoveredAt.After(failedAt)
 		return err
@@ -85,9 +90,11 @@ func (c *Client) checkHealth(ctx context.Context, failedAt time.Time, failure ex
 }
 
 // probe sends the harmless item until the endpoint takes it, giving up request
-// fields as they are rejected, and waiting out an outage.
-func (c *Client) probe(ctx context.Context) error {
+// fields as they are rejected, and waiting out an outage. One refused reply may
+// be the model's whim, so it counts only when items are being refused too.
+func (c *Client) probe(ctx context.Context, itemsRefused bool) error {
 	d := c.Dialect()
+	d.Temperature = d.Temperature || !c.health.connected.Load() // a guess leaves it out, but only the endpoint knows
 	firstCap, started, failures := d.CapField, time.Now(), 0
 	for {
 		w := c.newWire(d)
@@ -96,7 +103,7 @@ func (c *Client) probe(ctx context.Context) error {
 			return err
 		}
 		switch {
-		case e.trouble == noTrouble && e.status == http.StatusOK:
+		case e.trouble == noTrouble && e.status == http.StatusOK && (e.Outcome != Refused || !itemsRefused):
 			if failures > 0 {
 				c.health.recoveredAt = time.Now()
 			}
@@ -111,12 +118,16 @@ func (c *Client) probe(ctx context.Context) error {
 			if d, more = d.without(e, d.CapField != firstCap); more {
 				continue
 			}
-		case e.trouble == throttled || e.trouble == transient || e.trouble == unreachable:
+		case e.trouble == throttled && e.wait <= max(longestWait, c.cfg.Endpoint.Patience) && !c.starved(e):
+			failures++
+			if err := sleep(ctx, e.wait); err != nil {
+				return err
+			}
+			continue
+		case e.trouble == transient || e.trouble == unreachable:
 			failures++
 			patience := c.cfg.Endpoint.Patience
-			if e.trouble == throttled {
-				patience = max(patience, longestWait)
-			} else if e.trouble == unreachable && !c.health.connected.Load() {
+			if e.trouble == unreachable && !c.health.connected.Load() {
 				patience = min(patience, 2*time.Second) // more likely a wrong address than an outage
 			}
 			if wait := max(e.wait, backoff(failures)); time.Since(started)+wait < patience {

@@ -36,6 +36,11 @@ type Reply struct {
 	Usage  llm.Usage
 }
 
+// Unmetered reports whether the model worked, but the endpoint did not count the tokens.
+func (r Reply) Unmetered() bool {
+	return (r.Outcome == Answered || r.Outcome == CutOff) && r.Usage == llm.Usage{}
+}
+
 // An exchange is one HTTP round trip, classified.
 type exchange struct {
 	Reply

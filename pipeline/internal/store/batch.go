@@ -91,6 +91,9 @@ type Imported struct {
 	// imported before, or never exported from this store.
 	Replies, Failed, Unknown int
 	Usage                    llm.Usage
+	// Unmetered replies came without a count of their tokens.
+	Unmetered  int
+	QuotaSpent bool
 }
 
 // CloseBatch saves a batch's results and turns its reservation into its cost, all
@@ -120,7 +123,9 @@ func (s *Store) CloseBatch(ctx context.Context, batch Batch, results iter.Seq2[c
 		case err != nil:
 			return err
 		}
-		return addSpend(tx, batch.Job, price.Cost(imported.Usage)*llm.BatchDiscount-reserved)
+		// What was not counted keeps its share of the worst case.
+		unknown := reserved * float64(imported.Unmetered) / float64(max(1, imported.Replies+imported.Failed))
+		return addSpend(tx, batch.Job, price.Cost(imported.Usage)*llm.BatchDiscount+unknown-reserved)
 	})
 	if readErr != nil {
 		return Imported{}, readErr
@@ -142,6 +147,10 @@ func (s *Store) importLine(tx *sql.Tx, result chat.BatchResult, imported *Import
 	default:
 		imported.Replies++
 	}
+	if result.Unmetered() {
+		imported.Unmetered++
+	}
+	imported.QuotaSpent = imported.QuotaSpent || result.QuotaSpent
 	imported.Usage.Add(result.Usage)
 	attempt.Reply, attempt.Batched, attempt.At = result.Reply, true, time.Now()
 	return attempt.insert(tx.Stmt(s.writer.insert))
