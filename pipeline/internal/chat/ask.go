@@ -40,11 +40,11 @@ func (c *Client) Ask(ctx context.Context, user string, maxTokens int) (Reply, er
 			return Reply{}, c.stop(e)
 		case throttled:
 			throttles++
-			if e.wait > max(longestWait, c.cfg.Endpoint.Patience) {
+			if c.starved(e) {
 				return Reply{}, c.stop(e)
 			}
 			persistent := throttles >= 8 && time.Since(started) >= c.cfg.Endpoint.Patience
-			if !checked && !persistent && !c.starved(e) {
+			if !checked && !persistent {
 				if err := sleep(ctx, e.wait); err != nil {
 					return Reply{}, err
 				}
@@ -80,10 +80,13 @@ func (c *Client) Ask(ctx context.Context, user string, maxTokens int) (Reply, er
 	}
 }
 
-// starved reports whether nothing has got through for longer than a limit explains.
+// starved reports whether the wait, past or named, is longer than a limit by the minute explains.
 func (c *Client) starved(e exchange) bool {
-	since := c.throttledSince.Load()
-	return since != nil && time.Since(*since) > c.throttlePatience+e.wait
+	since, patience := c.throttledSince.Load(), c.throttlePatience
+	if e.hinted {
+		patience += e.wait
+	}
+	return e.wait > max(longestWait, c.cfg.Endpoint.Patience) || since != nil && time.Since(*since) > patience
 }
 
 func (c *Client) checkRefusals(ctx context.Context, e exchange) error {

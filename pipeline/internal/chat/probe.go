@@ -118,7 +118,7 @@ func (c *Client) probe(ctx context.Context, itemsRefused bool) error {
 			if d, more = d.without(e, d.CapField != firstCap); more {
 				continue
 			}
-		case e.trouble == throttled && e.wait <= max(longestWait, c.cfg.Endpoint.Patience) && !c.starved(e):
+		case e.trouble == throttled && !c.starved(e):
 			failures++
 			if err := sleep(ctx, e.wait); err != nil {
 				return err
