@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,14 +24,20 @@ type GoldOptions struct {
 	// A value that it maps to "" counts as no label.
 	LabelMap map[string]schema.Label
 	// Labels is the path of the labels that the gold is for. With it, a gold file
-	// that has texts but no ids gets the ids of the rows with the same texts.
+	// that has texts but no ids gets the ids of the rows with the same texts,
+	// and GoldSet.File has Items.
 	Labels string
+	// Columns names further columns to keep in GoldSet.File, as the file has them
+	// or with gold_ before them. Those that it lacks are passed over.
+	Columns []string
 }
 
 // A GoldSet is the content of a gold file.
 type GoldSet struct {
 	// Labels has one entry for each row with a label, in order. Reviewers may share an id.
 	Labels []schema.Gold
+	// File has what else the rows with a label say.
+	File schema.GoldFile
 	// Unlabelled counts the rows whose label is empty.
 	Unlabelled int
 	// Notes tells the user, a line each, of the choices made. They are safe for a terminal.
@@ -53,6 +60,7 @@ func ReadGoldSet(ctx context.Context, path string, opts GoldOptions) (GoldSet, e
 		}
 	}()
 	reader := goldReader{options: opts, set: GoldSet{Notes: notes}}
+	reader.set.File = schema.GoldFile{Columns: map[string]map[string][]json.RawMessage{}, Items: map[string][]schema.GoldItem{}}
 	for i := 0; i < len(files) && err == nil; i++ {
 		err = reader.read(ctx, files[i])
 	}
@@ -85,6 +93,7 @@ const (
 	goldWeight
 	goldStratum
 	goldBlind
+	goldItemHash
 	// goldBy is a labels file's labelled_by, when its own rows are the gold.
 	goldBy
 	goldParts
@@ -97,6 +106,7 @@ var goldNames = [goldParts][]string{
 	goldObjectives: {"objectives"}, goldTechniques: {"techniques"}, goldAttributes: {"attributes"},
 	goldReviewer: {"reviewer", "annotator", "rater"}, goldAdjudicated: {"adjudicated"},
 	goldWeight: {"weight", "sampling_weight"}, goldStratum: {"stratum"}, goldBlind: {"blind"},
+	goldItemHash: {"item_hash"},
 }
 
 type goldReader struct {
@@ -133,7 +143,8 @@ func (g *goldReader) read(ctx context.Context, f *file) error {
 			parts[name] = append(parts[name], part)
 		}
 	}
-	f.table.Skip = func(name string) bool { return parts[name] == nil }
+	kept := g.chooseKept(s.names)
+	f.table.Skip = func(name string) bool { return parts[name] == nil && kept[name] == nil }
 	err = f.readRows(ctx, func(row *table.Row) bool {
 		var values [goldParts][]byte
 		for _, c := range row.Cells {
@@ -141,9 +152,12 @@ func (g *goldReader) read(ctx context.Context, f *file) error {
 				values[part] = c.Value
 			}
 		}
-		fault := row.Fault
+		fault, before := row.Fault, len(g.set.Labels)
 		if fault == nil {
 			fault = g.add(&values, &columns)
+		}
+		if len(g.set.Labels) > before {
+			g.keep(g.set.Labels[before].ID, row, &values, kept)
 		}
 		if fault != nil {
 			_ = g.bad.add(f.table, row, fault) // it has no file to fail on
@@ -221,7 +235,7 @@ func (g *goldReader) chooseID(ctx context.Context, t *table.Table, names []strin
 	}
 	switch named := g.options.IDColumn; {
 	case t.IsLabels:
-		if columns[goldID] = "id"; columns[goldSpans] == "" {
+		if columns[goldID], columns[goldItemHash] = "id", "item_hash"; columns[goldSpans] == "" {
 			columns[goldText] = "" // needed only to place spans, and slow to read
 		}
 	case named != "":

@@ -37,7 +37,7 @@ func (j *joined) exclude(reason, id string) {
 func (j *joined) accounts() Accounts {
 	accounts := Accounts{
 		GoldItems: len(j.references.items) - j.filteredGold, Exclusions: j.exclusions,
-		RowsWithoutGold: j.withoutGold, Filtered: j.filtered,
+		RowsWithoutGold: j.withoutGold, Filtered: j.filtered, DifferentText: len(j.otherItemIDs),
 	}
 	for _, exclusion := range j.exclusions {
 		accounts.Excluded += exclusion.Count
@@ -75,6 +75,9 @@ func (j *joined) warnings(result *Result) []string {
 			warnings = append(warnings, fmt.Sprintf(format, args...))
 		}
 	}
+	warn(result.DifferentText > 0,
+		"%d of %d gold items have a different text or item_hash than the row with their id (%s); they are scored by id all the same, so the figures may be wrong: check that the gold was made for this input",
+		result.DifferentText, result.GoldItems, someIDs(j.otherItemIDs))
 	warn(result.Coverage < leastCoverage,
 		"only %s of gold items have a label from the model; the figures leave out the rest, which may be the hard ones", shareBelow(result.Coverage))
 	warn(len(j.exampleIDs) > 0 && !j.options.ExcludeExamples,

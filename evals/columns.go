@@ -12,7 +12,7 @@ import (
 	"github.com/injectdetx/injectlabel/schema"
 )
 
-// ErrUnknownColumn means that Options name a column that the records lack.
+// ErrUnknownColumn means that Options name a column that the records and the gold file lack.
 var ErrUnknownColumn = errors.New("no column")
 
 // A Condition holds for a row whose Column has one of Values or, when there are
@@ -71,8 +71,9 @@ var recordColumns = map[string]column{
 	},
 }
 
-// findColumn takes a name as the labels file has it, or else as the input had it.
-func findColumn(name string, source []schema.Column) (column, error) {
+// findColumn takes a name as the labels file has it, or else as the input had it, or else as the gold file has it.
+func findColumn(name string, options Options) (column, error) {
+	source := options.Columns
 	if read, ok := recordColumns[name]; ok {
 		return read, nil
 	}
@@ -86,12 +87,26 @@ func findColumn(name string, source []schema.Column) (column, error) {
 			}, nil
 		}
 	}
+	if byID, ok := options.GoldFile.Columns[name]; ok {
+		return func(r *schema.Record) (values []string) {
+			for _, raw := range byID[r.ID] {
+				values = append(values, jsonValues(raw)...)
+			}
+			// However many votes an item has, and in whatever order, it is in the same cluster.
+			slices.Sort(values)
+			return slices.Compact(values)
+		}, nil
+	}
 	var names []string
 	for _, c := range source {
 		names = append(names, c.Name)
 	}
 	names = append(names, slices.Sorted(maps.Keys(recordColumns))...)
-	return nil, fmt.Errorf("%w %q; choose one of: %s", ErrUnknownColumn, name, strings.Join(names, ", "))
+	choices := strings.Join(names, ", ")
+	if len(options.GoldFile.Names) > 0 {
+		choices += "; or of the gold file: " + strings.Join(options.GoldFile.Names, ", ")
+	}
+	return nil, fmt.Errorf("%w %q; choose one of: %s", ErrUnknownColumn, name, schema.Printable(choices))
 }
 
 func jsonValues(raw json.RawMessage) []string {
@@ -118,7 +133,7 @@ type filter func(*schema.Record) bool
 func newFilter(options Options) (filter, error) {
 	var tests []filter
 	for i, condition := range slices.Concat(options.Where, options.Exclude) {
-		read, err := findColumn(condition.Column, options.Columns)
+		read, err := findColumn(condition.Column, options)
 		if err != nil {
 			return nil, err
 		}

@@ -94,6 +94,10 @@ func Compare(runs []Run, gold []schema.Gold, options Options) (Comparison, error
 			return Comparison{}, fmt.Errorf("%s: %w", run.Name, err)
 		}
 		comparison.Runs = append(comparison.Runs, result)
+		if result.Pending > 0 {
+			comparison.Warnings = append(comparison.Warnings, fmt.Sprintf("%s: the run is unfinished, with %d of %d rows pending; its invalid-reply rate is over the %d that were answered",
+				run.Name, result.Pending, result.Rows, readings[i].corpus.answered))
+		}
 		comparison.warnOf(run.Name, warnings)
 	}
 	if err := comparison.pair(readings); err != nil {

@@ -88,3 +88,32 @@ func TestSelfAgreement(t *testing.T) {
 	is(t, "unanimous", got.Runs[0].SelfAgreement.Unanimous, 0.9)
 	is(t, "alpha", got.Runs[0].SelfAgreement.Alpha, 1-119.0*4/(55*65))
 }
+
+func TestRunsWithoutASharedLabelCannotBeCompared(t *testing.T) {
+	invalid := new(fixture).add(40, "1", "")
+	for _, gold := range [][]schema.Gold{missing(0).gold, nil} {
+		got := compareFixtures(t, gold, Options{}, invalid, missing(6), missing(0))
+		for _, pair := range got.Pairs[:2] {
+			if !strings.Contains(pair.Verdict, "cannot be compared: A labelled no item") || !strings.Contains(pair.Verdict, "40 of its 40 replies were invalid") {
+				t.Error(pair.Verdict)
+			}
+		}
+		// Six wins decide only if the empty pairs are not counted as tests.
+		if gold != nil && got.Pairs[2].Better != "C" {
+			t.Error(got.Pairs[2].Verdict)
+		}
+	}
+	a, b := new(fixture).add(1, "1", "1").add(1, "1", ""), new(fixture).add(1, "1", "").add(1, "1", "1")
+	if verdict := compareFixtures(t, nil, Options{}, a, b).Pairs[0].Verdict; verdict != "A and B cannot be compared: no item has a label from both." {
+		t.Error(verdict)
+	}
+}
+
+func TestPendingRowsAreNotInTheInvalidReplyRate(t *testing.T) {
+	stopped := new(fixture).add(1, "1", "1").add(9, "1", "").add(30, "1", "", func(r *schema.Record, _ *schema.Gold) { r.Status = schema.Pending })
+	got := compareFixtures(t, nil, Options{}, stopped, missing(0))
+	is(t, "invalid replies", got.Runs[0].InvalidReplyRate, 0.9)
+	if !strings.Contains(fmt.Sprint(got.Warnings), "A: the run is unfinished, with 30 of 40 rows pending") {
+		t.Errorf("warnings %q", got.Warnings)
+	}
+}

@@ -11,6 +11,8 @@ type Usage struct {
 	Rows int `json:"rows"`
 	// Unlabelled counts the rows without a label from the model, for any reason.
 	Unlabelled int `json:"unlabelled"`
+	// Pending counts those of them that are yet to be asked, as after a run that stopped early.
+	Pending int `json:"pending"`
 	// InvalidReplyRate is the share of answered rows whose reply stayed invalid after the retry.
 	InvalidReplyRate stats.Estimate `json:"invalid_reply_rate"`
 	InputTokens      int            `json:"input_tokens"`
@@ -45,6 +47,8 @@ func (c *corpus) add(record *schema.Record, model table.Class) {
 		*c.totals.CostUSD += *record.CostUSD
 	}
 	switch {
+	case record.Status == schema.Pending && model == noClass:
+		c.totals.Pending++
 	case record.Status == schema.InvalidReply:
 		c.invalid++
 		c.answered++

@@ -14,6 +14,9 @@ import (
 type Options struct {
 	// Columns describes Record.Source. It is a labels file's Meta.Columns.
 	Columns []schema.Column
+	// GoldFile lets By, ClusterBy and conditions name the gold file's columns, where
+	// the records have none of that name, and tells when an id names another item there.
+	GoldFile schema.GoldFile
 	// By names columns to slice the figures by, besides channel and rule.
 	By []string
 	// ClusterBy names a column whose equal values mark related items.

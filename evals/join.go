@@ -49,6 +49,8 @@ type joined struct {
 	seen       []bool
 	exclusions []Exclusion
 	exampleIDs []string
+	// otherItemIDs name one item in gold and another in the labels.
+	otherItemIDs []string
 
 	firstRowID                                              string
 	withoutGold, filtered, filteredGold, repeated, badSpans int
@@ -100,7 +102,7 @@ func (j *joined) findColumns() (err error) {
 		return err
 	}
 	if j.options.ClusterBy != "" {
-		if j.clusterOf, err = findColumn(j.options.ClusterBy, j.options.Columns); err != nil {
+		if j.clusterOf, err = findColumn(j.options.ClusterBy, j.options); err != nil {
 			return err
 		}
 	}
@@ -163,6 +165,9 @@ func (j *joined) newItem(record *schema.Record, ref *reference) item {
 }
 
 func (j *joined) match(record *schema.Record, ref *reference) {
+	if slices.ContainsFunc(j.options.GoldFile.Items[record.ID], func(voted schema.GoldItem) bool { return voted.Differs(record) }) {
+		j.otherItemIDs = append(j.otherItemIDs, ref.id())
+	}
 	it := j.newItem(record, ref)
 	switch {
 	case it.model == noClass && (record.Status == schema.Labelled || record.Status == ""):

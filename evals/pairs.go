@@ -3,6 +3,8 @@ package evals
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -48,19 +50,22 @@ const significance = 0.05
 func (c *Comparison) pair(readings []*reading) error {
 	c.Pairs = []Pair{}
 	var pValues []float64
+	var tested []int
 	for i, a := range readings {
 		for _, b := range readings[i+1:] {
 			pair, err := c.newPair(a, b)
 			if err != nil {
 				return err
 			}
-			if c.Pairs = append(c.Pairs, pair); pair.Contest != nil {
-				pValues = append(pValues, pair.PHolm)
+			// A pair without items is no test, and must not weaken the others.
+			if pair.Contest != nil && pair.N > 0 {
+				pValues, tested = append(pValues, pair.PHolm), append(tested, len(c.Pairs))
 			}
+			c.Pairs = append(c.Pairs, pair)
 		}
 	}
 	for i, p := range stats.Holm(pValues) {
-		c.Pairs[i].decide(p)
+		c.Pairs[tested[i]].decide(p)
 	}
 	return nil
 }
@@ -98,13 +103,39 @@ func (c *Comparison) newPair(a, b *reading) (Pair, error) {
 		pair.Counts[it.gold][it.model]++
 	}
 	pair.Verdict = fmt.Sprintf("%s and %s differ on %d of %d items; only gold can say which is right.", pair.A, pair.B, pair.Differ, pair.N)
-	if pair.Differ == 0 {
+	if pair.N == 0 {
+		pair.Verdict = fmt.Sprintf("%s and %s cannot be compared: %s.", pair.A, pair.B, whyNoItems(a, b))
+	} else if pair.Differ == 0 {
 		pair.Verdict = fmt.Sprintf("%s and %s differ on none of %d items.", pair.A, pair.B, pair.N)
 	}
 	if a.hasGold() {
 		pair.Contest = newContest(groupByCluster(ofA), partner)
 	}
 	return pair, nil
+}
+
+func whyNoItems(a, b *reading) string {
+	var reasons []string
+	for _, r := range []*reading{a, b} {
+		if slices.ContainsFunc(r.items, func(it item) bool { return it.model != noClass }) {
+			continue
+		}
+		reason := r.name + " labelled no item"
+		if r.hasGold() {
+			reason += " that has gold"
+		}
+		if r.corpus.invalid > 0 {
+			reason += fmt.Sprintf(" (%d of its %d replies were invalid)", r.corpus.invalid, r.corpus.answered)
+		}
+		reasons = append(reasons, reason)
+	}
+	switch {
+	case len(reasons) > 0:
+		return strings.Join(reasons, ", and ")
+	case a.hasGold():
+		return "no item has both a label from each and a gold label that can be scored"
+	}
+	return "no item has a label from both"
 }
 
 // newContest takes run A's items by cluster, and each one's partner in run B. It leaves PHolm for Holm to correct.

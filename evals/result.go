@@ -57,6 +57,9 @@ type Accounts struct {
 	Exclusions []Exclusion `json:"exclusions"`
 	// Coverage is the share of gold items that have a label from the model.
 	Coverage float64 `json:"coverage"`
+	// DifferentText counts the gold items whose text or item_hash is not that of the row
+	// with their id. They are scored like any other.
+	DifferentText int `json:"different_text"`
 	// RowsWithoutGold counts the rows that no gold item names.
 	RowsWithoutGold int `json:"rows_without_gold"`
 	// Filtered counts the rows that Options left out. No other figure includes them.

@@ -45,13 +45,13 @@ type slicer struct {
 func newSlicer(options Options) (*slicer, error) {
 	s := &slicer{groups: map[group]int{}}
 	for _, name := range append([]string{rulesColumn, "channel"}, options.By...) {
-		if name == "rule" && !slices.ContainsFunc(options.Columns, func(c schema.Column) bool { return c.Name == name }) {
+		if name == "rule" && options.GoldFile.Columns[name] == nil && !slices.ContainsFunc(options.Columns, func(c schema.Column) bool { return c.Name == name }) {
 			name = rulesColumn
 		}
 		if slices.Contains(s.names, name) {
 			continue
 		}
-		read, err := findColumn(name, options.Columns)
+		read, err := findColumn(name, options)
 		if err != nil {
 			return nil, err
 		}

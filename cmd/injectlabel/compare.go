@@ -22,7 +22,7 @@ type compareFlags struct {
 	scoringFlags
 	grid gridFlags
 	// reference is the gold, read once: it may come from standard input.
-	reference []schema.Gold
+	reference datasets.GoldSet
 }
 
 // A savedRun is a labels file to compare, and those of its repeats.
@@ -120,13 +120,14 @@ func (f *compareFlags) compare(cmd *cobra.Command, saved []savedRun, options eva
 		}
 		runs = append(runs, evals.Run{Name: name, Records: records[0], Columns: meta.Columns, Repeats: records[1:]})
 	}
-	if f.reference == nil {
+	if f.reference.Labels == nil {
 		var err error
-		if f.reference, err = f.gold.load(cmd, saved[0].path); err != nil {
+		if f.reference, err = f.gold.loadToScore(cmd, saved[0].path, options); err != nil {
 			return evals.Comparison{}, err
 		}
 	}
-	return evals.Compare(runs, f.reference, options)
+	options.GoldFile = f.reference.File
+	return evals.Compare(runs, f.reference.Labels, options)
 }
 
 // rehearse reads gold and scores the input before it is labelled, so that a mistake in the flags costs nothing.
@@ -136,14 +137,14 @@ func (f *compareFlags) rehearse(cmd *cobra.Command, blank string, options evals.
 		return err
 	}
 	defer labels.Close()
-	if f.reference, err = f.gold.load(cmd, blank); err != nil {
+	if f.reference, err = f.gold.loadToScore(cmd, blank, options); err != nil {
 		return err
 	}
 	// Filters may ask about answers that are yet to come, so only their columns are checked.
 	for _, condition := range slices.Concat(options.Where, options.Exclude) {
 		options.By = append(slices.Clip(options.By), condition.Column)
 	}
-	options.Where, options.Exclude = nil, nil
-	_, err = evals.Compare([]evals.Run{{Name: f.grid.inputs[0], Records: labels.Records(), Columns: labels.Meta().Columns}}, f.reference, options)
+	options.Where, options.Exclude, options.GoldFile = nil, nil, f.reference.File
+	_, err = evals.Compare([]evals.Run{{Name: f.grid.inputs[0], Records: labels.Records(), Columns: labels.Meta().Columns}}, f.reference.Labels, options)
 	return scoringError(err)
 }

@@ -211,21 +211,36 @@ func printGridEstimate(cmd *cobra.Command, labeller *pipeline.Labeller, in *data
 	return err
 }
 
+// labelGridRun lets the grid go on after a run of invalid replies: that is a finding about the run.
 func labelGridRun(cmd *cobra.Command, labeller *pipeline.Labeller, in *datasets.Input, title, path string) error {
-	out, err := datasets.Create(cmd.Context(), path, schema.Meta{Columns: in.Columns()})
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	fmt.Fprintf(cmd.ErrOrStderr(), "Labelling with %s.\n", title)
-	progress := cli.NewProgress(cmd.ErrOrStderr(), in.Len())
-	summary, err := labeller.WithProgress(progress.Update).Run(cmd.Context(), in.Records(), out.Write)
+	stderr := cmd.ErrOrStderr()
+	fmt.Fprintf(stderr, "Labelling with %s.\n", title)
+	progress := cli.NewProgress(stderr, in.Len())
+	summary, err := writeGridRun(cmd.Context(), labeller.WithProgress(progress.Update), in, path)
 	progress.Finish()
-	if err != nil {
+	if errors.Is(err, pipeline.ErrMostlyInvalid) {
+		fmt.Fprintf(stderr, "  This run %s.\n  Going on with the replies that it has; its other rows stay pending.\n", schema.Printable(err.Error()))
+		_, err = writeGridRun(cmd.Context(), labeller.Offline(), in, path)
+	} else if err == nil {
+		fmt.Fprintf(stderr, "  %s, %s reused, %s.\n", cli.Plural(summary.Rows, "row"), cli.Count(summary.Reused), cli.Plural(summary.Calls, "call"))
+	}
+	if err != nil && summary.Rows+summary.Calls > 0 {
 		return fmt.Errorf("%w\nThe replies so far are saved; run the same command to resume", err)
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "  %s, %s reused, %s.\n", cli.Plural(summary.Rows, "row"), cli.Count(summary.Reused), cli.Plural(summary.Calls, "call"))
+	return err
+}
+
+func writeGridRun(ctx context.Context, labeller *pipeline.Labeller, in *datasets.Input, path string) (pipeline.Summary, error) {
+	out, err := datasets.Create(ctx, path, schema.Meta{Columns: in.Columns()})
+	if err != nil {
+		return pipeline.Summary{}, err
+	}
+	defer out.Abort()
+	summary, err := labeller.Run(ctx, in.Records(), out.Write)
+	if err != nil {
+		return summary, err
+	}
 	meta := labeller.Meta()
 	meta.Columns, meta.Shard = in.Columns(), in.Shard()
-	return out.Commit(meta)
+	return summary, out.Commit(meta)
 }

@@ -14,6 +14,7 @@ import (
 
 func init() {
 	scriptCommands["keyword-endpoint"] = startKeywordEndpoint
+	scriptCommands["garbled-rows"] = writeGarbledRows
 	scriptCommands["keyword-calls"] = checkKeywordCalls
 }
 
@@ -50,4 +51,15 @@ func checkKeywordCalls(ts *testscript.TestScript, _ bool, args []string) {
 	if got := strconv.Itoa(fake.(*llmtest.Server).Calls()); got != args[1] {
 		ts.Fatalf("%s has had %s calls, want %s", args[0], got, args[1])
 	}
+}
+
+// garbled-rows FILE N writes an input to which a keyword endpoint gives no valid reply.
+func writeGarbledRows(ts *testscript.TestScript, _ bool, args []string) {
+	n, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	rows := []byte("id,text,gold\n")
+	for i := range n {
+		rows = fmt.Appendf(rows, "r%d,garble %d,%d\n", i, i, i%2)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), rows, 0o644))
 }

@@ -65,13 +65,13 @@ func (f *evalFlags) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer labels.Close()
-	gold, err := f.gold.load(cmd, path)
+	gold, err := f.gold.loadToScore(cmd, path, options)
 	if err != nil {
 		return err
 	}
-	options.Columns = labels.Meta().Columns
+	options.Columns, options.GoldFile = labels.Meta().Columns, gold.File
 	addPromptTexts(cmd, &options, labels.Meta())
-	result, err := evals.Evaluate(scoredRecords(cmd.Context(), labels), gold, options)
+	result, err := evals.Evaluate(scoredRecords(cmd.Context(), labels), gold.Labels, options)
 	if err != nil {
 		return scoringError(err)
 	}

@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/injectdetx/injectlabel/cmd/internal/cli"
 	"github.com/injectdetx/injectlabel/datasets"
+	"github.com/injectdetx/injectlabel/evals"
 	"github.com/injectdetx/injectlabel/schema"
 )
 
@@ -29,31 +31,51 @@ func (f *goldFlags) given() bool { return f.file != "" || f.column != "" }
 
 // load reads the gold for the labels at labelsPath. It returns nil if no flag names any.
 func (f *goldFlags) load(cmd *cobra.Command, labelsPath string) ([]schema.Gold, error) {
+	set, err := f.read(cmd, labelsPath, nil)
+	return set.Labels, err
+}
+
+// loadToScore is load, along with what else of a --gold file an evaluation under options needs.
+func (f *goldFlags) loadToScore(cmd *cobra.Command, labelsPath string, options evals.Options) (datasets.GoldSet, error) {
+	columns := slices.Clone(options.By)
+	if options.ClusterBy != "" {
+		columns = append(columns, options.ClusterBy)
+	}
+	for _, condition := range slices.Concat(options.Where, options.Exclude) {
+		columns = append(columns, condition.Column)
+	}
+	set, err := f.read(cmd, labelsPath, columns)
+	if f.file == "" {
+		set.File = schema.GoldFile{}
+	}
+	return set, err
+}
+
+func (f *goldFlags) read(cmd *cobra.Command, labelsPath string, columns []string) (set datasets.GoldSet, err error) {
 	if !f.given() {
-		return nil, nil
+		return set, nil
 	}
 	labelMap, err := f.labelMap()
 	if err != nil {
-		return nil, err
+		return set, err
 	}
 	path, options := labelsPath, datasets.GoldOptions{LabelColumn: f.column, LabelMap: labelMap}
 	if f.file != "" {
-		path, options.IDColumn, options.Labels = f.file, f.idColumn, labelsPath
+		path, options.IDColumn, options.Labels, options.Columns = f.file, f.idColumn, labelsPath, columns
 	}
-	set, err := datasets.ReadGoldSet(cmd.Context(), path, options)
-	if err != nil {
-		return nil, err
+	if set, err = datasets.ReadGoldSet(cmd.Context(), path, options); err != nil {
+		return set, err
 	}
 	for _, note := range set.Notes {
 		fmt.Fprintln(cmd.ErrOrStderr(), note)
 	}
 	if len(set.Labels) == 0 {
-		return nil, fmt.Errorf("%s has no gold labels; name the column that has them with --gold-column", path)
+		return set, fmt.Errorf("%s has no gold labels; name the column that has them with --gold-column", path)
 	}
 	if set.Unlabelled > 0 && f.file != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s: left out %s with no gold label.\n", schema.Printable(path), cli.Plural(set.Unlabelled, "row"))
 	}
-	return set.Labels, nil
+	return set, nil
 }
 
 func (f *goldFlags) labelMap() (map[string]schema.Label, error) {

@@ -66,6 +66,9 @@ func (t *terminal) pairs(c *Comparison) {
 	for _, pair := range c.Pairs {
 		name := strconv.Itoa(c.runNumber(pair.A)) + ", " + strconv.Itoa(c.runNumber(pair.B))
 		verdicts = append(verdicts, pair.Verdict)
+		if pair.N == 0 {
+			continue
+		}
 		if pair.Contest == nil {
 			plain = append(plain, []string{name, count(pair.N), count(pair.Differ), share("", pair.Agreement).String(), coefficient("", pair.Kappa).String()})
 			continue

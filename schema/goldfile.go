@@ -1,0 +1,41 @@
+package schema
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// A GoldFile is what a gold file says of its items besides their labels.
+type GoldFile struct {
+	// Names lists all of its columns.
+	Names []string
+	// Columns has those that were asked for: by name, then by id, the values in that id's rows.
+	Columns map[string]map[string][]json.RawMessage
+	// Items has, by id, what each vote was given on, where the file says.
+	Items map[string][]GoldItem
+}
+
+// A GoldItem identifies the item that a vote was given on. Either part may be empty.
+type GoldItem struct {
+	textHash, itemHash string
+}
+
+// NewGoldItem takes a gold row's text and item_hash, and keeps no text.
+func NewGoldItem(text, itemHash string) GoldItem {
+	item := GoldItem{itemHash: strings.TrimSpace(itemHash)}
+	if text != "" {
+		item.textHash = hashGoldText(text)
+	}
+	return item
+}
+
+// Differs says whether the vote is known to be about another item than r.
+func (g GoldItem) Differs(r *Record) bool {
+	return g.textHash != "" && g.textHash != hashGoldText(r.Text) ||
+		g.itemHash != "" && r.ItemHash != "" && !strings.EqualFold(g.itemHash, r.ItemHash)
+}
+
+// hashGoldText overlooks what a spreadsheet changes: line endings, and space at either end.
+func hashGoldText(text string) string {
+	return HashText(strings.ReplaceAll(strings.TrimSpace(text), "\r\n", "\n"))
+}
