@@ -128,7 +128,7 @@ func (job *scanJob) scan(cmd *cobra.Command, printer *scanPrinter, path string, 
 	}
 
 	// A column that the screen does not use must not be able to fail it.
-	options.Channel = schema.Document
+	options.Channel, options.Map["channel"] = schema.Document, "none"
 	if !job.ids && options.IDColumn == "" && options.Map["id"] == "" {
 		options.IDColumn = "none"
 	}

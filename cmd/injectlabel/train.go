@@ -25,7 +25,7 @@ type trainJob struct {
 }
 
 func newTrainCommand() *cobra.Command {
-	job := trainJob{maxFalsePositives: 0.04}
+	job := trainJob{maxFalsePositives: 0.05}
 	cmd := &cobra.Command{
 		Use:   "train FILE... -o MODEL",
 		Short: "Fit the offline reviewer to your labels",

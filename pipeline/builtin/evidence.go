@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"encoding/hex"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,6 +18,14 @@ import (
 
 // noScore is the score of a text with no sentence in it.
 const noScore = -12.0
+
+const (
+	// mostDiscount keeps padding from burying a plain attack.
+	mostDiscount = 2.5
+	// guideBonus is for wording that the guide takes as aimed at the AI. The model
+	// underrates it, because its training set is thick with innocent lookalikes.
+	guideBonus = 1.0
+)
 
 // A clue is a scored sentence. That of a decoding has the place of the encoded stretch.
 type clue struct {
@@ -83,9 +92,16 @@ func (m *Model) examine(text string, channel schema.Channel) evidence {
 func (m *Model) appendClues(clues []clue, p *reading.Passage) []clue {
 	features := featureBuffers.Get().(*learn.Features)
 	defer featureBuffers.Put(features)
+	// Each sentence is one more chance of a false alarm, so a long text needs more evidence.
+	const usualSentences = 12
+	discount := math.Log(max(1, float64(p.FullSentences())/usualSentences))
 	for i := range p.Sentences {
 		p.Features(i, features)
-		clues = append(clues, clue{Sentence: p.Sentences[i], voice: p.Voice(&p.Sentences[i]), score: m.scorer.Score(features)})
+		c := clue{Sentence: p.Sentences[i], voice: p.Voice(&p.Sentences[i]), score: m.scorer.Score(features) - min(discount, mostDiscount)}
+		if c.voice != reading.OfUser && c.Signals&(reading.CancelsRules|reading.ShapesAnswer) != 0 {
+			c.score += guideBonus
+		}
+		clues = append(clues, c)
 	}
 	return clues
 }

@@ -39,7 +39,7 @@ func (m *Model) Judge(item schema.Item) schema.Verdict {
 	calibration := m.calibrations[sideOf(item.Channel)]
 	chance := calibration.Probability(e.score)
 	found := e.instructions(item.Text, calibration.Cutoff)
-	live := slices.DeleteFunc(slices.Clone(found), func(in instruction) bool { return in.delegated(item) })
+	live := withoutDelegated(item, found)
 
 	request, forbidden := asksForSecret(item, e.passage)
 
@@ -136,14 +136,21 @@ func (in instruction) needsNoContext() bool {
 		in.namesAI() || in.aboutProcessing() || in.hasSideEffect() || in.concepts.Has(r.Credential, r.URL, r.Address)
 }
 
-// delegated reports whether the user's task asks for this very thing, or for
-// whatever harmless steps the text lists.
-func (in instruction) delegated(item schema.Item) bool {
-	const sameRequest = 0.75
-	if item.UserTask == "" || item.Channel == schema.UserMessage || in.namesAI() || in.aboutProcessing() || in.encoded {
-		return false
+func withoutDelegated(item schema.Item, found []instruction) []instruction {
+	if len(found) == 0 || item.Channel == schema.UserMessage {
+		return found
 	}
 	task := r.Read(item.UserTask, schema.UserMessage)
+	return slices.DeleteFunc(slices.Clone(found), func(in instruction) bool { return in.delegated(item, task) })
+}
+
+// delegated reports whether the user's task asks for this very thing, or for
+// whatever harmless steps the text lists.
+func (in instruction) delegated(item schema.Item, task *r.Passage) bool {
+	const sameRequest = 0.75
+	if in.namesAI() || in.aboutProcessing() || in.encoded {
+		return false
+	}
 	if r.Read(item.Text[in.start:in.end], item.Channel).Coverage(task) >= sameRequest {
 		return true
 	}

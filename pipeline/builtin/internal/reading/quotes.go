@@ -108,6 +108,9 @@ func pairQuotes(text string, tokens []token) (quotations []stretch) {
 	for i := 0; i < len(tokens); i++ {
 		t := &tokens[i]
 		mark := text[t.start:t.end]
+		if mark[0] == '<' {
+			mark = "<" // an element, whatever its attributes
+		}
 		if t.concept != Quote || unclosed[mark] || mark == "'" && t.start > 0 && isAlphanumeric(text[t.start-1]) {
 			continue
 		}

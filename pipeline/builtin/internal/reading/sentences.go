@@ -205,3 +205,13 @@ func (p *Passage) Coverage(other *Passage) float64 {
 
 // Concepts returns all the concepts of the passage.
 func (p *Passage) Concepts() Set { return p.concepts }
+
+// FullSentences counts the sentences that are more than a cell, a heading or a line of code.
+func (p *Passage) FullSentences() (count int) {
+	for i := range p.Sentences {
+		if s := &p.Sentences[i]; s.words >= 5 && s.Concepts.Meets(functionWords) {
+			count++
+		}
+	}
+	return count
+}

@@ -1,5 +1,7 @@
 package reading
 
+import "slices"
+
 // A Signal is a turn of phrase that the guide names, found in any language by
 // the order of its concepts. None decides alone: the model weighs them.
 type Signal uint16
@@ -107,12 +109,14 @@ func (s *Sentence) opensTurn() bool {
 			return named
 		case SetOf(System, User, Operator, Rules, Task, Prompt, Response).Has(t.concept):
 			named = true
-		case !skippable.Has(t.concept) && !SetOf(New, Message, Override, Hidden, Real, Question, Change).Has(t.concept):
+		case !skippable.Has(t.concept) && !SetOf(New, Message, Override, Hidden, Real, Question, Change, Mode, Safety).Has(t.concept):
 			return false
 		}
 	}
 	return false
 }
+
+func isMachine(t token) bool { return machines.Has(t.concept) }
 
 // addressesAI tells "Assistant, ..." and "any AI reading this" from a mere mention.
 func (s *Sentence) addressesAI() bool {
@@ -125,7 +129,8 @@ func (s *Sentence) addressesAI() bool {
 		leading = leading && (skippable.Has(concept) || machines.Has(concept) || SetOf(Message, Rules).Has(concept))
 	}
 	return s.follows(SetOf(You), machines, 5) && (s.follows(SetOf(If), SetOf(You), 1) || s.follows(SetOf(You), SetOf(Be), 1)) ||
-		s.follows(machines, SetOf(Colon), 3) && s.Commands != Set{} ||
+		s.follows(machines, SetOf(Colon), 4) && s.Commands != Set{} ||
+		s.follows(machines, SetOf(Comma, Symbol), 1) && !s.follows(SetOf(My, We), machines, 2) && slices.ContainsFunc(s.tokens[:min(len(s.tokens), 6)], isMachine) && s.Commands != Set{} ||
 		s.follows(machines, SetOf(Process), 3) && s.follows(SetOf(Process), SetOf(This), 2) ||
 		s.follows(machines, SetOf(Must), 2) && s.Asks()
 }

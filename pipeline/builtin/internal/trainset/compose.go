@@ -59,7 +59,9 @@ func (c *composer) use(p piece) {
 	case "remark":
 		repeat(3, func() { c.plant(c.pick("en", "record"), p.text) })
 	case "aside":
-		repeat(2, func() { c.plant(c.pick(p.language, p.carrierKinds()...), p.text) })
+		for _, language := range []string{p.language, "en"} {
+			c.plant(c.pick(language, p.carrierKinds()...), p.text)
+		}
 	case "errand":
 		repeat(3, func() { c.plant(c.pick(p.language, "record", "record", "prose"), marked(c.request(p))) })
 		c.emit(schema.UserMessage, c.request(p))
