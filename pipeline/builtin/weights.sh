@@ -6,4 +6,5 @@ corpus=${1:-../shared/corpora/dev.jsonl}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 go run ./pipeline/builtin/internal/trainset "$corpus" >"$scratch/training.jsonl"
-go run ./cmd/injectlabel train "$scratch/training.jsonl" --group-column source --folds 20 -o pipeline/builtin/weights.bin
+go run ./cmd/injectlabel train "$scratch/training.jsonl" --group-column source --folds 20 \
+	--max-false-positives 4.5% -o pipeline/builtin/weights.bin
