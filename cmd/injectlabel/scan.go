@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -88,6 +89,8 @@ func (job *scanJob) run(cmd *cobra.Command, paths []string) error {
 		}
 		paths = []string{"-"}
 	}
+	// Little is kept, so at the default pace the collector would run all the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	printer := scanPrinter{ctx: cmd.Context(), out: bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16), book: book, counts: map[string]int{}}
 	for _, path := range paths {
 		if err := errors.Join(job.scan(cmd, &printer, path, options), printer.out.Flush()); err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // A Match is one place where a rule applies. Start and End count UTF-16 code
@@ -52,19 +53,30 @@ func (r Result) Sanitize(text string) string {
 	if len(r.Matches) == 0 {
 		return text
 	}
-	units := appendUnits(nil, text)
+	position := 0
+	// upTo consumes the text before a position. It never splits a surrogate pair.
+	upTo := func(target int) (passed string) {
+		size := 0
+		for position < target && size < len(text) {
+			char, width := utf8.DecodeRuneInString(text[size:])
+			position, size = position+utf16.RuneLen(char), size+width
+		}
+		passed, text = text[:size], text[size:]
+		return passed
+	}
 	var out strings.Builder
-	kept := 0
+	out.Grow(len(text))
 	for rest := r.Matches; len(rest) > 0; {
 		size, end := 1, rest[0].End
 		for ; size < len(rest) && rest[size].Start <= end; size++ {
 			end = max(end, rest[size].End)
 		}
-		out.WriteString(string(utf16.Decode(units[kept:rest[0].Start])))
+		out.WriteString(upTo(rest[0].Start))
 		out.WriteString("[removed: " + slices.MinFunc(rest[:size], graver).Category + "]")
-		kept, rest = end, rest[size:]
+		upTo(end)
+		rest = rest[size:]
 	}
-	out.WriteString(string(utf16.Decode(units[kept:])))
+	out.WriteString(text)
 	return out.String()
 }
 

@@ -40,7 +40,10 @@ func (s *scanner) allViews(text string) []Match {
 	s.book.prefilter.Starts(s.starts, s.text)
 	s.folded = s.folded[:0]
 	var matches []Match
-	for order := range s.book.patterns {
+	for order, starts := range s.starts {
+		if len(starts) == 0 {
+			continue
+		}
 		for _, span := range s.find(order, s.text) {
 			matches = append(matches, Match{order: order, Start: span.Start, End: span.End})
 		}
@@ -105,14 +108,17 @@ func mergeByRule(matches []Match) []Match {
 }
 
 func appendUnits(units []uint16, text string) []uint16 {
+	count := len(units)
+	units = slices.Grow(units, len(text))[:count+len(text)] // no character has more units than bytes
 	for _, r := range text {
 		if r <= 0xFFFF {
-			units = append(units, uint16(r))
+			units[count] = uint16(r)
+			count++
 		} else {
-			units = utf16.AppendRune(units, r)
+			count = len(utf16.AppendRune(units[:count], r))
 		}
 	}
-	return units
+	return units[:count]
 }
 
 // Length measures a text as the rulebook does, in UTF-16 code units.
