@@ -16,6 +16,9 @@ import (
 	"github.com/injectdetx/injectlabel/schema"
 )
 
+// ErrNoRows says that every file of an input is empty.
+var ErrNoRows = errors.New("has no rows")
+
 // Check reports options that no input could satisfy.
 func (o Options) Check() error {
 	for _, name := range slices.Sorted(maps.Keys(o.Map)) {
@@ -68,7 +71,7 @@ func (in *Input) check(ctx context.Context) error {
 		return err
 	}
 	if c.accepted == 0 && !slices.ContainsFunc(in.files, func(f *inputFile) bool { return f.layout != nil }) {
-		return fmt.Errorf("%s has no rows", in.files[0].name)
+		return in.whyNoItems(ctx)
 	}
 	in.notes = slices.Concat(in.notes, in.choices(), c.bad.notes())
 	for i, column := range in.columns {
@@ -79,6 +82,20 @@ func (in *Input) check(ctx context.Context) error {
 		in.columns = append(in.columns, schema.Column{Name: inputRowColumn, Type: "int64"})
 	}
 	return nil
+}
+
+// whyNoItems tells empty files from those whose rows have no columns, which must not pass for empty.
+func (in *Input) whyNoItems(ctx context.Context) error {
+	for _, f := range in.files {
+		hasRow := false
+		if err := f.readRows(ctx, func(*table.Row) bool { hasRow = true; return false }); err != nil {
+			return err
+		}
+		if hasRow {
+			return fmt.Errorf("%s has no rows with named columns", f.name)
+		}
+	}
+	return fmt.Errorf("%s %w", in.files[0].name, ErrNoRows)
 }
 
 func (c *checker) full() bool { return c.options.Limit > 0 && c.accepted == c.options.Limit }

@@ -96,6 +96,16 @@ func findFiles(ctx context.Context, paths []string, stdin io.Reader) (files []*f
 	return f.files, notes, err
 }
 
+// FindsNothing reports whether path is a folder without data files, or a glob
+// that matches none. It reads no stream, and leaves any error to Open.
+func FindsNothing(ctx context.Context, path string) bool {
+	if info, err := os.Stat(path); path == "-" || err == nil && !info.IsDir() {
+		return false
+	}
+	f := finder{ctx: ctx}
+	return f.find(path) == nil && len(f.files) == 0
+}
+
 func (f *finder) findAll(paths []string) error {
 	if len(paths) == 0 {
 		return errors.New("no input; name a file, a folder, or - for standard input")

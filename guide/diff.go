@@ -43,8 +43,8 @@ type Diff struct {
 func (d Diff) Empty() bool { return len(d.Changes) == 0 }
 
 // Compare finds what changed, whatever the versions say. Emphasis, spacing,
-// line ends, the order of rules and the order and numbers of sections are
-// layout, and no change.
+// line ends, the order of rules and the order, numbers and headings of
+// sections are layout, and no change.
 func Compare(before, after *Guide) Diff {
 	d := Diff{
 		OldVersion: before.version, NewVersion: after.version,
@@ -58,8 +58,9 @@ func Compare(before, after *Guide) Diff {
 	var seen []string
 	for _, s := range slices.Concat(after.sections, before.sections) {
 		if name := strings.ToLower(s.name); !slices.Contains(seen, name) {
-			seen = append(seen, name)
-			d.compareSection(s, before.passages(name), after.passages(name))
+			former := formerName(s, before, after, seen)
+			seen = append(seen, name, former)
+			d.compareSection(s, before.passages(former), after.passages(name))
 		}
 	}
 	return d

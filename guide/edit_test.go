@@ -135,6 +135,26 @@ func TestCheckNamesTheLine(t *testing.T) {
 	}
 }
 
+func TestAnAppendedRowIsNotLost(t *testing.T) {
+	const row = `| R39 | New | [code] "push" | 1 |`
+	ours := guide.Default().Markdown()
+	for name, markdown := range map[string]string{
+		"in a list item":   ours + row,
+		"bold":             ours + strings.Replace(row, "R39", "**R39** (new)", 1),
+		"on the last line": strings.TrimSpace(ours) + row,
+		"in a paragraph":   ours + "\n## Notes\n\nSome prose.\n" + row,
+		"in another table": ours + "\n| Version | Date |\n|-|-|\n| 1 | May |\n" + row,
+	} {
+		faults := guide.Check(markdown + "\n")
+		if len(faults) != 1 || faults[0].Line != 1+strings.Count(markdown, "\n") || !strings.Contains(faults[0].Message, "R39 is outside") {
+			t.Errorf("%s: %+v", name, faults)
+		}
+	}
+	if faults := guide.Check(ours + "\nWrite `" + row + "`, or:\n\n```\n| # | Rule | Example | Label |\n" + row + "\n```\n"); len(faults) > 0 {
+		t.Errorf("a row quoted as code: %+v", faults)
+	}
+}
+
 func TestUnusableGuides(t *testing.T) {
 	for markdown, want := range map[string]string{
 		"": "empty",

@@ -19,7 +19,7 @@ const (
 	roleRule       role = "rule"
 	roleRuling     role = "ruling"
 	roleTag        role = "tag"
-	// roleAside is for people alone: provenance, their workflow, the change log.
+	// roleAside is for people alone: provenance, their workflow, the change log, credits.
 	roleAside role = "aside"
 )
 
@@ -39,6 +39,7 @@ var rolePatterns = []struct {
 	pattern *regexp.Regexp
 }{
 	{roleAside, regexp.MustCompile(`(?i)^(change ?log|changes|((revision|version|change) )?history|release notes|(table of )?contents)$|^(human reviewers|review workflow)($|:)`)},
+	{roleAside, regexp.MustCompile(`(?i)^(((special )?thanks|thank you|acknowledge?ments?|credits?|licen[cs](e|es|ing)|copyright)(,? and |, | & |[.:!]?$))+$`)},
 	{roleRuling, regexp.MustCompile(`(?i)\brulings?\b`)},
 	{roleStep, regexp.MustCompile(`(?i)\bprocedure\b|^(decision )?steps$`)},
 	{roleTag, regexp.MustCompile(`(?i)\b(tags|attributes|objectives|techniques|looks fake|injection text)\b`)},

@@ -23,6 +23,8 @@ type row struct {
 var (
 	ruleID   = regexp.MustCompile(`^[A-Z]{1,4}-?\d+[a-z]?$`)
 	strayRow = regexp.MustCompile(`^\|?\s*([A-Z]{1,4}-?\d+[a-z]?)\s*\|.*\|`)
+	// A row that is appended to a file runs on from its last paragraph, or even its last line.
+	runOnRow = regexp.MustCompile(`(?:^|\|)[\s*_]*([A-Z]{1,4}-?\d+[a-z]?)[\s*_]*\|.*\|`)
 )
 
 // ruleColumns holds the positions of a rule table's columns. The id is first.
@@ -47,8 +49,7 @@ func (g *Guide) readRules() {
 		s := &g.sections[i]
 		s.blocks = slices.DeleteFunc(s.blocks, func(block outline.Block) bool {
 			columns, isRule := findRuleColumns(block.Header)
-			if stray := strayRow.FindStringSubmatch(block.Text); stray != nil && block.Header == nil {
-				g.fail(block.Line, "the row of %s is outside the rule table; move it directly under another rule's row, with no blank line between", stray[1])
+			if !isRule && g.failStrayRows(block) {
 				return true
 			}
 			if s.role == roleAside || !isRule {
@@ -63,6 +64,30 @@ func (g *Guide) readRules() {
 	if len(g.rules) == 0 {
 		g.fail(1, "the guide has no rules; they belong in a table with the columns | # | Rule | Example | Label |")
 	}
+}
+
+// failStrayRows reports the rule rows in a block that is no part of a rule table.
+func (g *Guide) failStrayRows(block outline.Block) (found bool) {
+	fail := func(line int, id string) {
+		g.fail(line, "the row of %s is outside the rule table; move it directly under another rule's row, with no blank line between", id)
+		found = true
+	}
+	if block.Header != nil {
+		if block.Overflows && len(block.Cells) > 0 && ruleID.MatchString(block.Cells[0]) {
+			fail(block.Line, block.Cells[0])
+		}
+		return found
+	}
+	if stray := strayRow.FindStringSubmatch(block.Text); stray != nil {
+		fail(block.Line, stray[1])
+	}
+	for i, line := range block.Wraps {
+		line = noveltyMark.ReplaceAllString(codeSpan.ReplaceAllString(line, ""), "")
+		if stray := runOnRow.FindStringSubmatch(line); stray != nil && !block.Code {
+			fail(block.Line+i, stray[1])
+		}
+	}
+	return found
 }
 
 func (g *Guide) readRuleRow(block outline.Block, columns ruleColumns) {

@@ -23,8 +23,9 @@ type relabelGates struct {
 	minKappa      float64
 	maxUnlabelled cli.Share
 
-	// changedLimit is a share up to 1, and a count of rows above it.
+	// changedLimit is a share of the rows, or with countsRows a number of them.
 	changedLimit float64
+	countsRows   bool
 	limits       evals.Gates
 	references   []schema.Gold
 	before       *evals.Scores
@@ -32,7 +33,7 @@ type relabelGates struct {
 
 func (g *relabelGates) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&g.maxChanged, "max-changed", "", "exit 4 and write nothing if more labels change than this `LIMIT`: a share (0.05, 5%) or a count above 1")
+	flags.StringVar(&g.maxChanged, "max-changed", "", "exit 4 and write nothing if more labels change than this `LIMIT`: a share (0.05, 5%) or a count (20, 1row)")
 	g.gold.register(cmd)
 	flags.Float64Var(&g.minKappa, "min-kappa", 0, "exit 4 and write nothing if kappa against the gold is under `X`")
 	flags.Var(&g.maxUnlabelled, "max-unlabelled", "share of rows that may lack a label without exit code 3")
@@ -45,8 +46,14 @@ func (g *relabelGates) check(cmd *cobra.Command) error {
 		}
 		g.limits.MinKappa = &g.minKappa
 	}
-	if count, err := strconv.Atoi(g.maxChanged); g.maxChanged == "" || err == nil && count > 1 {
-		g.changedLimit = float64(count)
+	number, inRows := strings.CutSuffix(strings.Replace(g.maxChanged, "rows", "row", 1), "row")
+	switch count, err := strconv.Atoi(strings.TrimSpace(number)); {
+	case g.maxChanged == "":
+		return nil
+	case err == nil && count == 1 && !inRows:
+		return errors.New("--max-changed 1 could mean one row or all of them; write 1row or 100%")
+	case err == nil && count >= 0:
+		g.changedLimit, g.countsRows = float64(count), true
 		return nil
 	}
 	var share cli.Share
@@ -93,7 +100,7 @@ func (g *relabelGates) watch(report *revision.Report, run func(also func(*schema
 	}
 	if g.maxChanged != "" {
 		allowed := int(g.changedLimit)
-		if g.changedLimit <= 1 {
+		if !g.countsRows {
 			allowed = int(g.changedLimit*float64(report.Rows) + 1e-9)
 		}
 		report.Gates = append(report.Gates, evals.Gate{

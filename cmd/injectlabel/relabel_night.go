@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/injectdetx/injectlabel/cmd/internal/cli"
 	"github.com/injectdetx/injectlabel/cmd/internal/revision"
 	"github.com/injectdetx/injectlabel/datasets"
+	"github.com/injectdetx/injectlabel/guide"
 	"github.com/injectdetx/injectlabel/pipeline"
 	"github.com/injectdetx/injectlabel/pipeline/relabel"
 	"github.com/injectdetx/injectlabel/schema"
@@ -29,6 +31,8 @@ type relabelNight struct {
 	job      *relabel.Job
 	cfg      pipeline.Config
 	progress *cli.Progress
+	// unreached names the edits that the template leaves out.
+	unreached []string
 }
 
 func (n *relabelNight) open(oldPath string) (err error) {
@@ -75,6 +79,7 @@ func (n *relabelNight) configure(oldPath string) (err error) {
 	guideWarn(n.cmd.ErrOrStderr(), cmp.Or(guidePath, oldPath), n.cfg.Guide)
 	if n.cfg.Guide.Hash() != old.GuideHash {
 		guideWarnUnread(n.cfg, "no revision can move its labels")
+		n.warnUnreached(old)
 	}
 	if !n.options.All && (n.cfg.Model != old.Model || !n.cfg.IsBuiltin() && n.cfg.Template.Hash() != old.PromptHash) {
 		n.notify("The model or template differs from the old file's. That alone asks no row again; --all does.")
@@ -82,16 +87,41 @@ func (n *relabelNight) configure(oldPath string) (err error) {
 	return nil
 }
 
+func (n *relabelNight) warnUnreached(old schema.Meta) {
+	before, err := guide.Parse(old.Guides[old.GuideHash])
+	if err != nil || n.cfg.IsBuiltin() {
+		return // there is no diff, or no prompt
+	}
+	n.unreached = revision.Unreached(n.cfg.Template, before, n.cfg.Guide)
+	if len(n.unreached) > 0 && n.cfg.Template.ReadsGuide() {
+		n.notify(fmt.Sprintf("The edit of %s does not reach this prompt: the template %s leaves it out, so it can move no label. To apply it, use --prompt reviewer --all.",
+			strings.Join(n.unreached, ", "), n.cfg.Template.Name()))
+	}
+}
+
 // openAdded returns the new file's source columns.
 func (n *relabelNight) openAdded() ([]schema.Column, error) {
-	if len(n.add) == 0 {
+	var paths []string
+	for _, path := range n.add {
+		if datasets.FindsNothing(n.cmd.Context(), path) {
+			n.notify(fmt.Sprintf("Nothing to add from %s: it has no data file.", path))
+		} else {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) == 0 {
 		return n.old.Meta().Columns, nil
 	}
 	options, err := n.input.Options()
 	if err != nil {
 		return nil, err
 	}
-	if n.added, err = datasets.Open(n.cmd.Context(), n.add, options); err != nil {
+	n.added, err = datasets.Open(n.cmd.Context(), paths, options)
+	if errors.Is(err, datasets.ErrNoRows) {
+		n.notify(fmt.Sprintf("Nothing to add: %v.", err))
+		return n.old.Meta().Columns, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, note := range n.added.Notes() {
@@ -141,6 +171,7 @@ func (n *relabelNight) printPlan() error {
 		return err
 	}
 	plan := revision.NewDryRun(n.job, n.labeller.Meta().Model, estimate)
+	plan.Unreached = n.unreached
 	if n.asJSON {
 		return cli.WriteJSON(n.cmd.OutOrStdout(), plan)
 	}
@@ -149,7 +180,7 @@ func (n *relabelNight) printPlan() error {
 
 // run returns the report so far even with an error.
 func (n *relabelNight) run() (*revision.Report, error) {
-	report := &revision.Report{Model: n.labeller.Meta().Model, Output: n.output}
+	report := &revision.Report{Model: n.labeller.Meta().Model, Output: n.output, Unreached: n.unreached}
 	reviewer := relabel.Labeller{Labeller: n.labeller.WithProgress(func(s pipeline.Summary) { n.progress.Update(s) })}
 	err := n.gates.watch(report, func(also func(*schema.Record)) (err error) {
 		report.Report, err = n.job.Run(n.cmd.Context(), reviewer, func(r *schema.Record) error {

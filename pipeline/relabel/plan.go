@@ -32,9 +32,9 @@ type Plan struct {
 	TooWide bool `json:"too_wide"`
 }
 
-// AskedAgain counts the rows that MaxRows limits.
+// AskedAgain counts the rows that MaxRows limits. People's rows are not among them.
 func (p Plan) AskedAgain() int {
-	return p.CitesChangedRule + p.Undecidable + p.Unsure + p.Failed + p.Human + p.All + p.Explore + p.Certify
+	return p.CitesChangedRule + p.Undecidable + p.Unsure + p.Failed + p.All + p.Explore + p.Certify
 }
 
 // Plan says what Run will ask if no label moves.

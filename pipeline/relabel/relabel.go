@@ -60,7 +60,7 @@ type Options struct {
 	// that on stale 1s under PositiveTolerance of the rows labelled 1.
 	Tolerance, PositiveTolerance float64
 	// MaxShare is the largest share of rows to ask again. Rows that never had
-	// an answer, and added ones, do not count.
+	// an answer, people's rows and added ones do not count.
 	MaxShare float64
 	// All asks every row again.
 	All bool
@@ -110,7 +110,7 @@ func Prepare(ctx context.Context, old Labels, options Options) (*Job, error) {
 	j.limits = audit.Limits{
 		Stale:          under(options.Tolerance, len(s.rows)),
 		StalePositives: under(options.PositiveTolerance, s.positives),
-		Budget:         j.maxRows() - len(s.certain),
+		Budget:         j.maxRows() - s.limited(),
 	}
 	if c := s.standing; c != nil && options.Recertify && (c.Stale > j.limits.Stale || c.StalePositives > j.limits.StalePositives) {
 		s.standing = nil
@@ -159,7 +159,7 @@ func (j *Job) Run(ctx context.Context, reviewer Reviewer, emit func(*schema.Reco
 		return j.report, err
 	}
 	if !result.Certified {
-		return j.report, j.tooWide(j.report.Asked + len(j.survey.certain) + result.Needed)
+		return j.report, j.tooWide(j.report.Asked + j.survey.limited() + result.Needed)
 	}
 	if err := j.askOutright(ctx); err != nil {
 		return j.report, err

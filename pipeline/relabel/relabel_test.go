@@ -184,6 +184,24 @@ func TestPeopleAreNeverOverruled(t *testing.T) {
 	}
 }
 
+func TestPeoplesRowsDoNotUseUpMaxShare(t *testing.T) {
+	const size, reviewed = 1000, 600
+	old, r := labelled(t, size, 1, 0), under(t, flipR14)
+	for i := range reviewed {
+		old.rows[i].LabelledBy = schema.ByHuman
+	}
+	next, report := run(t, old, r, relabel.Options{})
+	if others := report.Asked - reviewed; report.Plan.Human != reviewed || others <= 0 || others > size/2 {
+		t.Errorf("asked %d under the plan %+v", report.Asked, report.Plan)
+	}
+	if stale := r.truthOf(next).stale; stale > report.Stale.AtMost || report.Stale.Share >= 0.01 {
+		t.Errorf("%d stale, bound %+v", stale, report.Stale)
+	}
+	if _, _, err := try(t, old, r, relabel.Options{MaxShare: 0.05}); !errors.As(err, new(*relabel.TooWideError)) {
+		t.Errorf("the other rows passed the limit with %v", err)
+	}
+}
+
 func TestFailedAsksCountAsStale(t *testing.T) {
 	for failures, keepsLabels := range map[int]bool{1: true, 60: false} {
 		r, asked := under(t, newStep("Nothing moves")), 0

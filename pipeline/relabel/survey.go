@@ -159,6 +159,10 @@ func (s *survey) settle(humans []int) {
 	s.counts[fateCurrent], s.counts[fateHuman] = s.counts[fateCurrent]+len(humans), 0
 }
 
+// limited counts the certain rows that use up MaxShare. People's rows do not,
+// or reviewing a file would stop its relabelling.
+func (s *survey) limited() int { return len(s.certain) - s.counts[fateHuman] }
+
 func (s *survey) countDistinct() {
 	items := make([]uint64, 0, len(s.rows)+len(s.additions))
 	for _, row := range s.rows {

@@ -18,6 +18,8 @@ type DryRun struct {
 	Guide guide.Diff   `json:"guide"`
 	Model string       `json:"model"`
 	Plan  relabel.Plan `json:"plan"`
+	// Unreached names the changes that the template does not show the model.
+	Unreached []string `json:"not_in_prompt,omitempty"`
 	// Estimate is for the plan, so the least that the job costs.
 	Estimate pipeline.Estimate `json:"estimate"`
 	// MaxCostUSD and FullCostUSD scale its cost a call to MaxRows and to every row.
@@ -31,7 +33,7 @@ func NewDryRun(job *relabel.Job, model string, estimate pipeline.Estimate) DryRu
 	if asked := estimate.Rows - estimate.Reused; estimate.CostUSD != nil && asked > 0 {
 		each := *estimate.CostUSD / float64(asked)
 		d.FullCostUSD = new(each * float64(d.Plan.Rows+d.Plan.Added))
-		d.MaxCostUSD = new(min(*d.FullCostUSD, each*float64(d.Plan.MaxRows+d.Plan.Pending+d.Plan.Added)))
+		d.MaxCostUSD = new(min(*d.FullCostUSD, each*float64(d.Plan.MaxRows+d.Plan.Human+d.Plan.Pending+d.Plan.Added)))
 	}
 	return d
 }
@@ -77,7 +79,7 @@ func steps(p relabel.Plan) []step {
 		{p.Undecidable, "are labelled U"},
 		{p.Unsure, "have a low confidence or a split vote"},
 		{p.Failed, "got no label under an older guide"},
-		{p.Human, "are people's labels, which are compared and kept"},
+		{p.Human, "are people's labels, which are compared and kept, outside the limit"},
 		{p.Explore, "to explore the strata of the other " + cli.Plural(p.Audited, "row")},
 		{p.Certify, "at least, to certify the bound"},
 		{p.Pending, "are pending"},

@@ -19,6 +19,8 @@ type Report struct {
 	relabel.Report
 	Model  string `json:"model"`
 	Output string `json:"output"`
+	// Unreached names the changes that the template does not show the model.
+	Unreached []string `json:"not_in_prompt,omitempty"`
 	// Written is false if the job stopped, for the reason in Stopped, or a gate failed.
 	Written bool   `json:"written"`
 	Stopped string `json:"stopped,omitempty"`
@@ -45,6 +47,9 @@ func (r *Report) facts() []fact {
 	facts := []fact{{"Guide", summarise(r.Guide)}, {"Model", r.Model}}
 	add := func(name, format string, args ...any) {
 		facts = append(facts, fact{name, fmt.Sprintf(format, args...)})
+	}
+	if len(r.Unreached) > 0 {
+		add("Not in prompt", "%s: the model never saw these edits, so the bounds say nothing of them", strings.Join(r.Unreached, ", "))
 	}
 	if r.Stopped != "" {
 		add("Asked", "%s of %s before stopping, in %s", cli.Count(r.Asked), cli.Plural(r.Rows, "row"), cli.Plural(r.Calls, "call"))

@@ -30,6 +30,8 @@ type Block struct {
 	Header, Cells []string
 	// Overflows says that the row has more cells than its header.
 	Overflows bool
+	// Code marks a code block.
+	Code bool
 	// Wraps holds the text's lines as written, for finding a word's line.
 	Wraps []string
 }
@@ -73,7 +75,7 @@ func (r *reader) children(parent ast.Node) {
 		case *ast.Paragraph, *ast.TextBlock:
 			r.add(node, Block{Text: r.inline(node)})
 		case *ast.FencedCodeBlock, *ast.CodeBlock:
-			r.add(node, Block{Text: strings.TrimSpace(string(node.Lines().Value(r.source)))})
+			r.add(node, Block{Code: true, Text: strings.TrimSpace(string(node.Lines().Value(r.source)))})
 		case *ast.HTMLBlock:
 			r.add(node, Block{Text: r.html(node)})
 		case *ast.List:
