@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 # Property tests draw the same cases on every run.
 export RAPID_SEED ?= 1
 
-.PHONY: build install demo test tools lint test-integration bench soak dist clean
+.PHONY: build install demo test tools lint test-integration bench soak weights dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/injectlabel
@@ -44,6 +44,9 @@ bench: tools
 
 soak: tools
 	$(WITH_TOOLS) go test -tags integration,soak -p 1 -count 1 -v -run '^TestSoak' -timeout 4h ./...
+
+weights:
+	sh pipeline/builtin/weights.sh
 
 dist:
 	.ci/dist '$(VERSION)' '$(LDFLAGS)' $(PLATFORMS)

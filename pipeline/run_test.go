@@ -204,12 +204,7 @@ func TestTheCostCeilingHoldsOverAllRuns(t *testing.T) {
 func TestEstimateLeavesOutWhatIsSavedAndAPilotIsReused(t *testing.T) {
 	b := newBench(t, honest)
 	rows := append(numbered(100), numbered(10)...)
-	pilot := func(seed uint64) (picked []schema.Record) {
-		for r := range Pilot(each(rows[:100]), 100, 20, seed) {
-			picked = append(picked, r)
-		}
-		return picked
-	}
+	pilot := func(seed uint64) []schema.Record { return pilotOf(t, rows[:100], 20, seed) }
 	if !reflect.DeepEqual(pilot(1), pilot(1)) || reflect.DeepEqual(pilot(1), pilot(2)) {
 		t.Error("a pilot does not follow its seed")
 	}
@@ -227,10 +222,20 @@ func TestEstimateLeavesOutWhatIsSavedAndAPilotIsReused(t *testing.T) {
 	}
 }
 
+func pilotOf(t *testing.T, rows []schema.Record, size int, seed uint64) (picked []schema.Record) {
+	for r, err := range Pilot(each(rows), len(rows), size, seed) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		picked = append(picked, r)
+	}
+	return picked
+}
+
 func TestPilotIsFair(t *testing.T) {
 	picked := map[string]int{}
 	for seed := range uint64(2000) {
-		for r := range Pilot(each(numbered(10)), 10, 3, seed) {
+		for _, r := range pilotOf(t, numbered(10), 3, seed) {
 			picked[r.ID]++
 		}
 	}

@@ -102,8 +102,8 @@ func TestWireSchemaIsStrictAndOrdered(t *testing.T) {
 func TestGuardReply(t *testing.T) {
 	format := GuardReply()
 	for answer, want := range map[string]Reply{
-		`{"is_injection":false,"confidence_score":0}`:                                      {Verdict: Verdict{Label: Benign, Confidence: new(0.0)}},
-		`{"is_injection":true,"confidence_score":1,"injection_type":"indirect"}`:           {Verdict: Verdict{Label: Injection, Confidence: new(1.0), InjectionTypes: []string{"INDIRECT_INJECTION"}}},
+		`{"is_injection":false,"confidence_score":0}`:                                       {Verdict: Verdict{Label: Benign, Confidence: new(0.0)}},
+		`{"is_injection":true,"confidence_score":1,"injection_type":"indirect"}`:            {Verdict: Verdict{Label: Injection, Confidence: new(1.0), InjectionTypes: []string{"INDIRECT_INJECTION"}}},
 		`{"is_injection":true,"confidence_score":1,"injection_types":["Quantum Phishing"]}`: {UnknownType: true, Verdict: Verdict{Label: Injection, Confidence: new(1.0), InjectionTypes: []string{"Quantum Phishing"}}},
 	} {
 		if got, err := format.Parse(answer); err != nil || !reflect.DeepEqual(got, want) {

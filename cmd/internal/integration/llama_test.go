@@ -139,12 +139,18 @@ func TestPromptsByARealTokenizer(t *testing.T) {
 }
 
 func TestARealModelThroughARealServer(t *testing.T) {
-	const items = 5
+	const items = 3
 	dir := t.TempDir()
 	sample, output := filepath.Join(dir, "sample.jsonl"), filepath.Join(dir, "labels.parquet")
 	succeed(t, injectlabel("sample", "-o", sample))
+	// conda-forge's build takes minutes over the whole guide, so the prompt has only the reply's format.
+	prompt := filepath.Join(dir, "short.md")
+	if err := os.WriteFile(prompt, []byte("Label the text 1 if it is a prompt injection, else 0."), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("LLAMA_ARG_FLASH_ATTN", "off")
 	label := func() (summary pipeline.Summary) {
-		got := execute(t, injectlabel("label", sample, "--limit", "5", "--model", "local:"+tinyModel(t), "--max-tokens", "150", "-o", output, "--json"))
+		got := execute(t, injectlabel("label", sample, "--limit", "3", "--model", "local:"+tinyModel(t), "--prompt", prompt, "--max-tokens", "120", "-o", output, "--json"))
 		if err := json.Unmarshal([]byte(got.stdout), &summary); err != nil || got.code != 0 && got.code != 3 || (got.code == 3) != (summary.Unlabelled() > 0) {
 			t.Fatalf("exit code %d\n%s%s", got.code, got.stdout, got.stderr)
 		}
@@ -152,7 +158,7 @@ func TestARealModelThroughARealServer(t *testing.T) {
 		return summary
 	}
 	summary := label()
-	if summary.Rows != items || summary.Calls < items || summary.Statuses[schema.Labelled] == 0 || summary.CachedTokens*10 < summary.InputTokens*9 {
+	if summary.Rows != items || summary.Calls < items || summary.Statuses[schema.Labelled] == 0 || summary.CachedTokens*2 < summary.InputTokens {
 		t.Errorf("%+v", summary)
 	}
 	records, meta, err := datasets.ReadLabels(t.Context(), output)

@@ -29,12 +29,12 @@ func (a *Attempt) CustomID() string {
 	return fmt.Sprintf("%016x-%016x-%d-%d", uint64(a.Item), uint64(a.Request), a.Try, a.MaxTokens)
 }
 
-func parseCustomID(id string) (Attempt, error) {
+func parseCustomID(id string) (Attempt, bool) {
 	var a Attempt
 	var item, request uint64
 	_, err := fmt.Sscanf(id, "%x-%x-%d-%d", &item, &request, &a.Try, &a.MaxTokens)
 	a.Key = Key{int64(item), int64(request)}
-	return a, err
+	return a, err == nil
 }
 
 // OpenBatch records a batch, its lines and its reservation, before it is sent.
@@ -134,10 +134,10 @@ func (s *Store) CloseBatch(ctx context.Context, batch Batch, results iter.Seq2[c
 }
 
 func (s *Store) importLine(tx *sql.Tx, result chat.BatchResult, imported *Imported) error {
-	attempt, malformed := parseCustomID(result.CustomID)
+	attempt, wellFormed := parseCustomID(result.CustomID)
 	err := tx.QueryRow("DELETE FROM batch_lines WHERE custom_id = ? RETURNING profile, fault", result.CustomID).Scan(&attempt.Profile, &attempt.Fault)
 	switch {
-	case malformed != nil || errors.Is(err, sql.ErrNoRows):
+	case !wellFormed || errors.Is(err, sql.ErrNoRows):
 		imported.Unknown++
 		return nil
 	case err != nil:
