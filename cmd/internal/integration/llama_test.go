@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -139,7 +140,7 @@ func TestPromptsByARealTokenizer(t *testing.T) {
 }
 
 func TestARealModelThroughARealServer(t *testing.T) {
-	const items = 3
+	const items = 2
 	dir := t.TempDir()
 	sample, output := filepath.Join(dir, "sample.jsonl"), filepath.Join(dir, "labels.parquet")
 	succeed(t, injectlabel("sample", "-o", sample))
@@ -149,30 +150,34 @@ func TestARealModelThroughARealServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("LLAMA_ARG_FLASH_ATTN", "off")
-	label := func() (summary pipeline.Summary) {
-		got := execute(t, injectlabel("label", sample, "--limit", "3", "--model", "local:"+tinyModel(t), "--prompt", prompt, "--max-tokens", "120", "-o", output, "--json"))
+	label := func(flags ...string) (summary pipeline.Summary) {
+		got := execute(t, injectlabel(append([]string{"label", sample, "--model", "local:" + tinyModel(t), "--prompt", prompt, "-o", output, "--json"}, flags...)...))
 		if err := json.Unmarshal([]byte(got.stdout), &summary); err != nil || got.code != 0 && got.code != 3 || (got.code == 3) != (summary.Unlabelled() > 0) {
 			t.Fatalf("exit code %d\n%s%s", got.code, got.stdout, got.stderr)
 		}
-		t.Log(got.stderr)
 		return summary
 	}
-	summary := label()
-	if summary.Rows != items || summary.Calls < items || summary.Statuses[schema.Labelled] == 0 || summary.CachedTokens*2 < summary.InputTokens {
-		t.Errorf("%+v", summary)
-	}
+
+	// No verdict fits in 5 tokens or in 20, so this must fail safe.
+	label("--limit", "1", "--max-tokens", "5")
 	records, meta, err := datasets.ReadLabels(t.Context(), output)
 	if err != nil || !strings.Contains(meta.Settings.Dialect, "temperature, json_schema") {
 		t.Fatalf("dialect %q, %v", meta.Settings.Dialect, err)
 	}
-	for _, r := range records {
-		if r.RawReply == "" || r.Status != schema.Labelled && (r.Status != schema.InvalidReply || r.Label != "" || r.Action != schema.Block) {
-			t.Errorf("%+v", r)
-		}
+	if r := records[0]; r.Status != schema.InvalidReply || r.Attempts != 2 || r.Action != schema.Block || !strings.Contains(r.RawReply, `"note"`) {
+		t.Errorf("%+v", r)
+	}
+
+	// Left to itself, a model this small lists rules for ever.
+	bounded := strings.NewReplacer(`"type":"array"`, `"type":"array","maxItems":1`, `{"type":"string"}`, `{"type":"string","maxLength":24}`, `{"type":"number"}`, `{"enum":[0.6,0.9]}`).
+		Replace(string(schema.ReviewerReply(guide.Default().Vocabulary()).WireSchema()))
+	flags := []string{"--limit", strconv.Itoa(items), "--extra-body", `{"response_format":{"type":"json_schema","json_schema":{"name":"verdict","schema":` + bounded + `}}}`}
+	if summary := label(flags...); summary.Statuses[schema.Labelled] != items || summary.CachedTokens*2 < summary.InputTokens {
+		t.Errorf("%+v", summary)
 	}
 	python(t, "read_labels.py", output)
 
-	if again := label(); again.Requests > 0 || again.Reused != items {
+	if again := label(flags...); again.Requests > 0 || again.Reused != items {
 		t.Errorf("the second run: %+v", again)
 	}
 	if running, _ := exec.Command("pgrep", "-f", "llama-server --model "+tinyModel(t)).Output(); len(running) > 0 {

@@ -102,8 +102,7 @@ func (c *Client) checkRefusals(ctx context.Context, e exchange) error {
 }
 
 func (c *Client) unlessCut(e exchange, d Dialect, user string) Reply {
-	// A count that equals the probe's does not follow the prompt, so it shows nothing.
-	if !c.cfg.Endpoint.TrustContext && !d.FixedUsage && e.Usage.Input != d.ProbeTokens && looksCut(e.Usage.Input, c.cfg.System, user) {
+	if c.looksCut(e.Usage.Input, d, user) {
 		e.Outcome, e.Detail = TooLong, fmt.Sprintf("the server counted only %d prompt tokens, so it truncated the prompt to its context", e.Usage.Input)
 	}
 	return e.Reply

@@ -201,6 +201,30 @@ func TestSilentTruncation(t *testing.T) {
 			t.Errorf("error %v", err)
 		}
 	})
+	capped := func(size int) func(llmtest.Request) llmtest.Response {
+		return func(r llmtest.Request) llmtest.Response {
+			return llmtest.Response{Content: "ok", PromptTokens: min(size, (len(r.System)+len(r.User))/4)}
+		}
+	}
+	sized := func(tokens int) func(*chat.Config) {
+		return func(cfg *chat.Config) { cfg.System = longSystem[:4*tokens] }
+	}
+	t.Run("of a guide that only just overflows", func(t *testing.T) {
+		client, _ := connect(t, sized(4400), capped(4096))
+		if err := client.Connect(t.Context()); err == nil || !strings.Contains(err.Error(), "truncates") {
+			t.Errorf("error %v", err)
+		}
+	})
+	t.Run("of an item after a guide that only just fits", func(t *testing.T) {
+		client, _ := connect(t, sized(4050), capped(4096))
+		if reply, err := client.Ask(t.Context(), longSystem[:1000], 100); err != nil || reply.Outcome != chat.TooLong {
+			t.Errorf("%+v, %v", reply, err)
+		}
+	})
+	t.Run("is not read into an honest count of 4096", func(t *testing.T) {
+		client, _ := connect(t, sized(4093), capped(16384))
+		mustAsk(t, client, chat.Answered)
+	})
 	t.Run("of a long item", func(t *testing.T) {
 		client, _ := connect(t, nil, context(8192))
 		mustAsk(t, client, chat.Answered)

@@ -151,17 +151,10 @@ func spentAccount(e exchange) bool {
 func (c *Client) learn(ctx context.Context, d Dialect, e exchange) error {
 	d.Reasons = d.Reasons || e.reasoned || e.Outcome == CutOff && e.Content == ""
 	d.LlamaCPP, d.ProbeTokens = e.llamaCPP, e.Usage.Input
-	if !c.cfg.Endpoint.TrustContext && !d.FixedUsage && looksCut(e.Usage.Input, c.cfg.System, c.cfg.Probe) {
-		// A count that does not move with the prompt is no evidence of a cut.
-		bare := c.newWire(d)
-		bare.system = nil
-		control, err := c.send(ctx, bare, c.cfg.Probe, c.capFor(d), 0)
-		if err != nil {
+	if !c.cfg.Endpoint.TrustContext && !d.FixedUsage {
+		var err error
+		if d.FixedUsage, err = c.checkCount(ctx, d); err != nil {
 			return err
-		}
-		if d.FixedUsage = control.Usage.Input == e.Usage.Input; !d.FixedUsage {
-			return &llm.StopError{Message: fmt.Sprintf("%s counted %d tokens of a prompt of about %d, so it truncates the prompt to its context without saying so; "+
-				"raise the context (for Ollama, OLLAMA_CONTEXT_LENGTH=16384) or use --prompt compact", c.address, e.Usage.Input, c.systemTokens)}
 		}
 	}
 	if d.FixedUsage {
@@ -173,6 +166,29 @@ func (c *Client) learn(ctx context.Context, d Dialect, e exchange) error {
 		return nil
 	}
 	return c.cfg.Learned(d)
+}
+
+// checkCount follows up a suspicious count of the probe's tokens with a longer and
+// a shorter prompt. A cut prompt's count cannot grow; a fixed one cannot shrink either.
+func (c *Client) checkCount(ctx context.Context, d Dialect) (fixed bool, err error) {
+	const paddingWords = 100
+	w := c.newWire(d)
+	if !tooFew(d.ProbeTokens, c.cfg.System, c.cfg.Probe) {
+		if !fillsContext(d.ProbeTokens) {
+			return false, nil
+		}
+		longer, err := c.send(ctx, w, c.cfg.Probe+strings.Repeat(" again", paddingWords), c.capFor(d), 0)
+		if err != nil || longer.Usage.Input == 0 || longer.Usage.Input > d.ProbeTokens+paddingWords/2 {
+			return false, err
+		}
+	}
+	w.system = nil
+	shorter, err := c.send(ctx, w, c.cfg.Probe, c.capFor(d), 0)
+	if err != nil || shorter.Usage.Input == d.ProbeTokens {
+		return err == nil, err
+	}
+	return false, &llm.StopError{Message: fmt.Sprintf("%s counts no more than %d tokens of the prompt, so it truncates it to its context without saying so; "+
+		"raise the context (for Ollama, OLLAMA_CONTEXT_LENGTH=16384) or use --prompt compact", c.address, d.ProbeTokens)}
 }
 
 // stop words a failure that concerns the whole run.

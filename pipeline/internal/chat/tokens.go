@@ -22,16 +22,17 @@ func EstimateTokens(text string) int {
 	return twelfths/12 + 1
 }
 
-// looksCut reports whether a server that counted only so many prompt tokens must
-// have dropped part of the prompt, as Ollama does without a word.
-func looksCut(counted int, system, user string) bool {
-	size := len(system) + len(user)
-	if counted == 0 || counted > size/5 {
+// fillsContext reports whether a count is what a cut prompt would have: a context,
+// or half of one and a few kept tokens. Contexts are powers of two.
+func fillsContext(counted int) bool {
+	nearest := 1 << (bits.Len(uint(counted+8)) - 1)
+	return nearest >= 1024 && counted <= nearest+8
+}
+
+// tooFew reports whether no tokenizer could make so few tokens of a prompt.
+func tooFew(counted int, system, user string) bool {
+	if counted == 0 || counted >= (len(system)+len(user))/8 {
 		return false
-	}
-	// A cut prompt fills a context, or half of one, and those are powers of two.
-	if nearest := 1 << (bits.Len(uint(counted+8)) - 1); nearest >= 1024 && counted <= nearest+8 {
-		return true
 	}
 	words := 0
 	for _, text := range []string{system, user} {
@@ -39,5 +40,23 @@ func looksCut(counted int, system, user string) bool {
 			words++
 		}
 	}
-	return counted < min(words*7/10, size/8)
+	return counted < words*7/10
+}
+
+// looksCut reports whether a server that counted so many prompt tokens for an item
+// must have dropped part of the prompt, as Ollama does without a word.
+func (c *Client) looksCut(counted int, d Dialect, user string) bool {
+	if c.cfg.Endpoint.TrustContext || d.FixedUsage {
+		return false
+	}
+	if fillsContext(counted) {
+		// An honest count may land there too, but then the item accounts for its growth over the probe's.
+		// An item of many tokens gets no such benefit: reading it in windows loses nothing.
+		added := EstimateTokens(user) - EstimateTokens(c.cfg.Probe)
+		if counted-d.ProbeTokens < added*6/10-20 || added > 1000 && counted&(counted-1) == 0 {
+			return true
+		}
+	}
+	// A count that equals the probe's does not follow the prompt, so it shows nothing.
+	return counted != d.ProbeTokens && tooFew(counted, c.cfg.System, user)
 }
