@@ -9,7 +9,7 @@ import (
 )
 
 // heldBytes is how much may wait in memory behind a slow row.
-const heldBytes = 32 << 20
+const heldBytes = 12 << 20
 
 // A reorder puts rows back in input order. What piles up behind a slow row goes
 // to a temporary file, so that it neither stalls the workers nor fills memory.

@@ -67,7 +67,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(8000)&_pragma=cache_size(-16000)"}
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(NORMAL)&_pragma=wal_autocheckpoint(8000)&_pragma=cache_size(-8000)"}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {
 		return nil, err
