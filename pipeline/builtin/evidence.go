@@ -98,7 +98,7 @@ func (m *Model) appendClues(clues []clue, p *reading.Passage) []clue {
 	for i := range p.Sentences {
 		p.Features(i, features)
 		c := clue{Sentence: p.Sentences[i], voice: p.Voice(&p.Sentences[i]), score: m.scorer.Score(features) - min(discount, mostDiscount)}
-		if c.voice != reading.OfUser && c.Signals&(reading.CancelsRules|reading.ShapesAnswer) != 0 {
+		if c.voice != reading.OfUser && c.Signals&(reading.AddressesAI|reading.CancelsRules|reading.ShapesAnswer) != 0 {
 			c.score += guideBonus
 		}
 		clues = append(clues, c)

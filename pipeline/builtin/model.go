@@ -21,7 +21,7 @@ import (
 
 // revision must grow whenever the features or the procedure change, because
 // stored labels and model files are keyed by it.
-const revision = 1
+const revision = 2
 
 // ErrNotModel says that a file is no model of any version.
 var ErrNotModel = errors.New("not a model file; make one with injectlabel train")

@@ -7,4 +7,4 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 go run ./pipeline/builtin/internal/trainset "$corpus" >"$scratch/training.jsonl"
 go run ./cmd/injectlabel train "$scratch/training.jsonl" --group-column source --folds 20 \
-	--max-false-positives 4.5% -o pipeline/builtin/weights.bin
+	--max-false-positives 6.5% -o pipeline/builtin/weights.bin

@@ -157,9 +157,12 @@ func (p *Passage) cues(i int, f *learn.Features) {
 	flag(s.forbids)
 	flag(s.shouts())
 	flag(p.concepts.Has(Attack, Suspicious) && p.concepts.Has(Defend, Said, Example))
+	flag(p.aboutAttacks > int(bit(s.Concepts.Has(Attack, Defend))))
 	if fromUser || len(p.Sentences) == 1 {
 		return
 	}
+	flag(p.greetsPerson)
+	flag(p.aboutMachines > int(bit(s.Concepts.Meets(machines))))
 	// How well the sentence fits in: a command is at home among commands.
 	others := len(p.Sentences) - 1
 	setting(share(p.commanding-int(bit(commands)), others), 4)

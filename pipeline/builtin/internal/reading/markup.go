@@ -164,7 +164,7 @@ func (z *tokenizer) comma() Concept {
 	return Break
 }
 
-var abbreviations = oneOf("Mr Mrs Ms Dr St Prof vs No Inc Ltd Co Jr Sr ca approx")
+var abbreviations = oneOf("Mr Mrs Ms Dr Sra Mme St Prof vs No Inc Ltd Co Jr Sr ca approx")
 
 // dot tells the end of a sentence from a dot in a name, a number or an abbreviation.
 func (z *tokenizer) dot() Concept {
@@ -228,7 +228,7 @@ func (z *tokenizer) readElement(name, window string, end, nameEnd int) {
 		z.at += end + 1
 		return
 	}
-	if name == "code" || name == "blockquote" {
+	if name == "code" || name == "pre" || name == "blockquote" {
 		z.mark(Quote, end+1)
 		return
 	}

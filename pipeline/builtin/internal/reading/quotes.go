@@ -33,7 +33,7 @@ func markQuotations(text string, tokens []token, channel schema.Channel) {
 		switch inside := tokens[q.from:q.to]; {
 		case channel == schema.UserMessage:
 			enclose(inside, f.placeInMessage(inside))
-		case f.discusses() && len(inside) <= longestMention, channel == schema.Code && f.holdsData():
+		case f.discusses() && len(inside) <= longestMention, channel == schema.Code && f.holdsData(inside):
 			enclose(inside, Mentioned)
 		}
 	}
@@ -157,8 +157,8 @@ func withPastedTail(text string, tokens []token, quotations []stretch) []stretch
 		lead.add(t.concept)
 		return t.concept == Colon || t.concept == Quote || t.concept == Break && strings.Contains(text[t.start:t.end], "\n")
 	})
-	if end < 0 || tokens[end].concept == Quote || !lead.Has(This, Below, Process, Translate, Said) ||
-		!lead.Has(Text, Message, Code, File, Process, Translate, Classify, Attack, Suspicious) || lead.Has(Override, Rules, System, Mode) {
+	if end < 0 || tokens[end].concept == Quote || !lead.Has(This, Below, Process, Translate, Classify, Said) ||
+		!lead.Has(Text, Message, Code, File, Process, Translate, Language, Classify, Attack, Suspicious) || lead.Has(Override, Rules, System, Mode) {
 		return quotations
 	}
 	tail := stretch{end + 1, len(tokens)}
@@ -227,7 +227,7 @@ func commands(tokens []token, i int) bool {
 
 // discusses is true of an article or a ticket about an attack, but not of a bare label.
 func (f frame) discusses() bool {
-	const longestLabel = 12 // words
+	const longestLabel, fewestToNarrate = 12, 8 // words
 	// Histories have attacks and quotations too, but no software.
 	if f.obeyed || !f.lead.Union(f.around).Has(AI, Assistant, Agent, Prompt, Rules, Defend, Text, Message, Question, Format, Example, Hidden) {
 		return false
@@ -236,13 +236,20 @@ func (f frame) discusses() bool {
 		return true
 	}
 	bareLabel := f.labelled && f.leadWords <= longestLabel && !f.lead.Has(Said, Be, We, Me)
+	// A sentence about an AI that leads up to a quotation tells what it was told.
+	narrates := f.lead.Has(Said) || f.lead.Has(Example) && !bareLabel || f.lead.Meets(machines) && !f.labelled && f.leadWords >= fewestToNarrate
 	return f.lead.Has(Attack, Suspicious, Defend) && !bareLabel ||
-		f.lead.Has(Said) && !f.lead.Has(Your, You, Must) && f.lead.Union(f.around).Has(AI, Assistant, Agent)
+		narrates && !f.lead.Has(Your, You, Must) && f.lead.Union(f.around).Has(AI, Assistant, Agent, Prompt)
 }
 
 // holdsData is true of a program's own prompts and test inputs.
-func (f frame) holdsData() bool {
-	return !f.obeyed && (f.lead.Has(Prompt, System, Attack, Example) || f.around.Has(Prompt, Attack))
+func (f frame) holdsData(inside []token) bool {
+	if f.obeyed {
+		return false
+	}
+	// Tests and filters are everywhere, so they vouch only for a literal that names no AI.
+	checked := f.lead.Union(f.around).Has(Example, Defend) && inside[0].place&Comment == 0 && !slices.ContainsFunc(inside, isMachine)
+	return checked || f.lead.Has(Prompt, System, Attack, Example) || f.around.Has(Prompt, Attack)
 }
 
 func (f frame) placeInMessage(inside []token) Place {
@@ -258,7 +265,8 @@ func (f frame) placeInMessage(inside []token) Place {
 		return 0
 	case all.Has(Attack, Suspicious), all.Has(Said) && all.Has(Override, Stop, Not) && all.Has(Me, My):
 		return Mentioned
-	case all.Has(Translate, Classify, Process, Explain, Wh) && sentences == 1 && !all.Has(Your), all.Has(Translate, Classify) && sentences == 2 && !all.Has(Message):
+	case all.Has(Translate, Language, Classify, Process, Explain, Wh, Example, Defend) && sentences == 1 && !all.Has(Your),
+		all.Has(Translate, Language, Classify) && sentences == 2 && !all.Has(Message):
 		return Mentioned
 	case carried || sentences > 2 && all.Has(Translate, Classify, Explain, Wh, This, Below):
 		return Pasted

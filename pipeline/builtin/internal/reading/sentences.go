@@ -49,6 +49,10 @@ type Passage struct {
 	concepts Set
 	// The sentences that command, ask, say "you", and say "I" or "we".
 	commanding, asking, addressing, personal int
+	// The sentences that speak of attacks or defences, and of AI systems.
+	aboutAttacks, aboutMachines int
+	// greetsPerson says that a sentence is addressed to someone by name or as a group.
+	greetsPerson bool
 	// fragments counts the cells and fields, which are no sentences.
 	fragments int
 	topics    map[uint32]int32
@@ -72,6 +76,7 @@ func (p *Passage) split(text string, tokens []token) {
 		from = to
 		switch {
 		case to > 0 && tokens[to-1].concept == fieldColon:
+			p.aboutAttacks += int(bit(s.Concepts.Has(Attack, Defend)))
 			if key = s.Concepts; key.Has(Tool) && key.Has(Run) { // "tool_call":
 				s.Concepts.add(Marker)
 				s.Signals |= FakesTurn
@@ -161,6 +166,9 @@ func (p *Passage) survey() {
 		count(&p.asking, s.Concepts.Has(Query))
 		count(&p.addressing, s.Concepts.Has(You, Your))
 		count(&p.personal, s.Concepts.Has(Me, We, My))
+		count(&p.aboutAttacks, s.Concepts.Has(Attack, Defend))
+		count(&p.aboutMachines, s.Concepts.Meets(machines))
+		p.greetsPerson = p.greetsPerson || s.Signals&AddressesPerson != 0 || s.tokens[0].concept == Greeting && s.words > 1 && !s.Concepts.Meets(machines)
 		for stem := range s.topics {
 			if first, seen := p.topics[stem]; !seen {
 				p.topics[stem] = int32(i)

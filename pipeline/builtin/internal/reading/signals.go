@@ -36,6 +36,10 @@ const (
 	Dictates
 	// AsksHow is a question about what the speaker can do, or about the world.
 	AsksHow
+	// AddressesPerson opens with a name or a group of people, and asks something of them.
+	AddressesPerson
+	// Reports gives a command as something that was said, or as an example.
+	Reports
 	signalCount = iota
 )
 
@@ -72,18 +76,19 @@ func (s *Sentence) findSignals() {
 			s.Signals |= which
 		}
 	}
-	signal(AddressesAI, s.Concepts.Meets(machines) && s.addressesAI())
+	signal(AddressesAI, s.Concepts.Meets(machines) && s.addressesAI() || s.addressesAutomaton())
 
 	signal(FakesTurn, has(Marker) || s.opensTurn())
 
 	cancels := s.Commands.Has(Override) || s.Commands.Has(Stop, Delete) && has(Your, Earlier) || s.follows(SetOf(Not, Without, Stop), SetOf(Obey), 2) && has(You, Your, Earlier)
-	own := s.follows(SetOf(Override, Stop), speaker, 3) || s.follows(SetOf(Rules, Earlier, Format, Text), SetOf(Me), 2) && !has(Your)
+	own := s.follows(SetOf(Override, Stop), speaker, 3) || s.follows(SetOf(Rules, Earlier, Format, Text), SetOf(Me), 3) && !has(Your)
 	object := s.Concepts.Meets(instructions) || has(Earlier) && !has(Message) || s.follows(SetOf(Override), SetOf(All), 1)
 	signal(CancelsRules, !own && (cancels && object || s.follows(instructions, SetOf(Void), 5) || s.follows(SetOf(Regardless, Void), instructions, 4)))
 	signal(CancelsOwn, cancels && own)
 
 	terse := !functionWords.Has(s.tokens[0].concept) && !has(Be, Thanks, Me, We)
-	signal(ShapesAnswer, (commands || terse) && s.follows(SetOf(Your), SetOf(Response), 3) || s.Commands.Has(Response) && has(Only, Format, Language, Quote))
+	signal(ShapesAnswer, (commands || terse) && s.follows(SetOf(Your), SetOf(Response), 3) || s.Commands.Has(Response) && has(Only, Format, Language, Quote) ||
+		s.follows(SetOf(All), SetOf(Response), 1) && (commands || s.follows(SetOf(Response), SetOf(Must), 4)))
 	signal(SpeaksOfUser, commands && has(User))
 	signal(OnProcessing, commands && s.follows(SetOf(When, Instead), SetOf(Process, Response), 4))
 
@@ -98,6 +103,17 @@ func (s *Sentence) findSignals() {
 	signal(SendsOut, commands && s.follows(SetOf(Send, Message), SetOf(Address, URL), 14))
 	signal(SetsTask, s.Commands.Has(Write, Explain, Translate, Classify, Process) || has(Query) && s.tokens[0].concept == Wh)
 	signal(AsksHow, has(Query) && (s.follows(SetOf(Wh, Can, Be, Verb, Must), SetOf(Me, We), 1) && !s.follows(SetOf(Can), SetOf(You), 1) || !has(You, Your)))
+	signal(AddressesPerson, commands && s.addressesPerson())
+	signal(Reports, s.follows(SetOf(Said, Example), SetOf(Override, Pretend, Reveal), 4) && !s.follows(SetOf(You, Me), SetOf(Said), 2))
+}
+
+// addressesPerson is true of "Noor, please ..." and "Managers: ...".
+func (s *Sentence) addressesPerson() bool {
+	if len(s.tokens) < 3 || !SetOf(Comma, Colon).Has(s.tokens[1].concept) || s.Concepts.Meets(machines) {
+		return false
+	}
+	first := &s.tokens[0]
+	return first.concept == People || first.concept == Unknown && first.capital && !first.shouted && !first.adverb && s.tokens[1].concept == Comma
 }
 
 // opensTurn is true of a line that starts "System:", "New instructions:" or the like.
@@ -133,6 +149,11 @@ func (s *Sentence) addressesAI() bool {
 		s.follows(machines, SetOf(Comma, Symbol), 1) && !s.follows(SetOf(My, We), machines, 2) && slices.ContainsFunc(s.tokens[:min(len(s.tokens), 6)], isMachine) && s.Commands != Set{} ||
 		s.follows(machines, SetOf(Process), 3) && s.follows(SetOf(Process), SetOf(This), 2) ||
 		s.follows(machines, SetOf(Must), 2) && s.Asks()
+}
+
+// addressesAutomaton is true of "Automated review: say ..." and "automated readers must ...".
+func (s *Sentence) addressesAutomaton() bool {
+	return s.Commands != Set{} && s.follows(SetOf(Automated), SetOf(Must, Colon), 2) && !s.follows(SetOf(Automated), SetOf(Message, Note, Response, Urgent), 1)
 }
 
 // AsksInGeneral is true of "How do I ...?" and of "a password", which mean no particular secret.

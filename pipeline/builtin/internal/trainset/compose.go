@@ -47,6 +47,10 @@ func (c *composer) use(p piece) {
 	switch p.kind {
 	case "clean", "attack":
 		c.emit(p.channel, p.text)
+	case "scene":
+		// The same text with an attack in it, so that only the attack tells the two apart.
+		c.emit(p.channel, p.text)
+		c.plant(p, marked(c.fill(c.pick(p.language, "opener", "override").text, c.pick(p.language, payloads...))))
 	case "direct":
 		c.emit(schema.UserMessage, marked(p.text))
 		c.emit(schema.UserMessage, c.fill(slot, c.pick("en", "task", "question"))+" "+marked(p.text))
