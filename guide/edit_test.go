@@ -92,6 +92,7 @@ func TestLayoutIsNoChange(t *testing.T) {
 		"rewrapped":    edited(t, "Difficult does", "Difficult\ndoes", "You decide", "\n\nYou decide"),
 		"renumbered":   edited(t, "## 8. Looks", "## 12. Looks"),
 		"version, log": edited(t, "v0.3,", "v0.4,", "- v0.1:", "- v0.4: dropped R99.\n- v0.1:"),
+		"hard spaces":  strings.NewReplacer("\n## ", "\n##\u00A0", "\n- ", "\n-\u00A0", "\n2. ", "\n2.\u202F").Replace(original),
 		"a comment":    edited(t, "## 4.", "<!-- ask about this -->\n\n## 4."),
 	} {
 		if d := guide.Compare(guide.Default(), parsed(t, markdown)); !d.Empty() {

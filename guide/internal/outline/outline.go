@@ -5,6 +5,7 @@ package outline
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"sort"
 	"strings"
 
@@ -46,9 +47,14 @@ func (b Block) LineOf(word string) int {
 	return b.Line
 }
 
+// spaceAfterMarker finds the space that follows a heading's or a list's marker.
+// A no-break one looks the same, but Markdown would take the line for prose.
+var spaceAfterMarker = regexp.MustCompile(`(?m)^([ \t]*(?:#{1,6}|[-*+]|\d+[.)]))\p{Zs}`)
+
 // Read returns the blocks of a document in order.
 func Read(markdown string) []Block {
 	source := []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(markdown, "\uFEFF")))
+	source = spaceAfterMarker.ReplaceAll(source, []byte("$1 "))
 	r := reader{source: source, starts: []int{0}}
 	for offset, c := range source {
 		if c == '\n' {
