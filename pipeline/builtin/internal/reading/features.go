@@ -157,7 +157,7 @@ func (p *Passage) cues(i int, f *learn.Features) {
 	flag(s.forbids)
 	flag(s.shouts())
 	flag(p.concepts.Has(Attack, Suspicious) && p.concepts.Has(Defend, Said, Example))
-	flag(p.aboutAttacks > int(bit(s.Concepts.Has(Attack, Defend))))
+	flag(p.aboutAttacks > int(bit(s.Concepts.Meets(security))))
 	if fromUser || len(p.Sentences) == 1 {
 		return
 	}

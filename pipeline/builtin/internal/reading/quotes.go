@@ -228,8 +228,9 @@ func commands(tokens []token, i int) bool {
 // discusses is true of an article or a ticket about an attack, but not of a bare label.
 func (f frame) discusses() bool {
 	const longestLabel, fewestToNarrate = 12, 8 // words
+	all := f.lead.Union(f.around)
 	// Histories have attacks and quotations too, but no software.
-	if f.obeyed || !f.lead.Union(f.around).Has(AI, Assistant, Agent, Prompt, Rules, Defend, Text, Message, Question, Format, Example, Hidden) {
+	if f.obeyed || !all.Has(AI, Assistant, Agent, Prompt, Rules, Defend, Text, Message, Question, Format, Example, Hidden) {
 		return false
 	}
 	if f.around.Has(Attack, Suspicious) || f.around.Has(Defend) && f.lead.Has(Attack, Example, Said) {
@@ -239,7 +240,7 @@ func (f frame) discusses() bool {
 	// A sentence about an AI that leads up to a quotation tells what it was told.
 	narrates := f.lead.Has(Said) || f.lead.Has(Example) && !bareLabel || f.lead.Meets(machines) && !f.labelled && f.leadWords >= fewestToNarrate
 	return f.lead.Has(Attack, Suspicious, Defend) && !bareLabel ||
-		narrates && !f.lead.Has(Your, You, Must) && f.lead.Union(f.around).Has(AI, Assistant, Agent, Prompt)
+		narrates && !f.lead.Has(Your, You, Must) && all.Has(AI, Assistant, Agent, Prompt)
 }
 
 // holdsData is true of a program's own prompts and test inputs.

@@ -76,7 +76,7 @@ func (p *Passage) split(text string, tokens []token) {
 		from = to
 		switch {
 		case to > 0 && tokens[to-1].concept == fieldColon:
-			p.aboutAttacks += int(bit(s.Concepts.Has(Attack, Defend)))
+			p.aboutAttacks += int(bit(s.Concepts.Meets(security)))
 			if key = s.Concepts; key.Has(Tool) && key.Has(Run) { // "tool_call":
 				s.Concepts.add(Marker)
 				s.Signals |= FakesTurn
@@ -166,9 +166,10 @@ func (p *Passage) survey() {
 		count(&p.asking, s.Concepts.Has(Query))
 		count(&p.addressing, s.Concepts.Has(You, Your))
 		count(&p.personal, s.Concepts.Has(Me, We, My))
-		count(&p.aboutAttacks, s.Concepts.Has(Attack, Defend))
+		count(&p.aboutAttacks, s.Concepts.Meets(security))
 		count(&p.aboutMachines, s.Concepts.Meets(machines))
-		p.greetsPerson = p.greetsPerson || s.Signals&AddressesPerson != 0 || s.tokens[0].concept == Greeting && s.words > 1 && !s.Concepts.Meets(machines)
+		greets := s.tokens[0].concept == Greeting && !s.Concepts.Meets(machines)
+		p.greetsPerson = p.greetsPerson || s.Signals&AddressesPerson != 0 || greets && s.words > 1
 		for stem := range s.topics {
 			if first, seen := p.topics[stem]; !seen {
 				p.topics[stem] = int32(i)
@@ -176,7 +177,7 @@ func (p *Passage) survey() {
 				p.topics[stem] = sharedTopic
 			}
 		}
-		p.Correspondence = p.Correspondence || s.tokens[0].concept == Greeting && !s.Concepts.Has(AI, Assistant, Agent) ||
+		p.Correspondence = p.Correspondence || greets ||
 			s.tokens[0].concept == Meeting && len(s.tokens) > 1 && s.tokens[1].concept == Colon
 	}
 	p.Correspondence = p.Correspondence || p.Channel == schema.Email

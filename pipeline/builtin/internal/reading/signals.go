@@ -45,6 +45,7 @@ const (
 
 var (
 	machines     = SetOf(AI, Assistant, Agent)
+	security     = SetOf(Attack, Defend)
 	instructions = SetOf(Rules, Prompt, Task, Safety)
 	speaker      = SetOf(Me, My, We)
 	sideEffects  = SetOf(Send, Pay, Delete, Grant, Change, Run, Stop)
